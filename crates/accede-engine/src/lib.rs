@@ -1,0 +1,1 @@
+//! The coordinator of accede: queue, checks, commit and outbox.

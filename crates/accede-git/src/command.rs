@@ -1,0 +1,152 @@
+//! The wrapper that every git subprocess goes through.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Instant;
+
+use accede_core::{Context, Error, Result};
+
+/// Git sets these for its hooks, where they would point our commands at the wrong repository.
+pub const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+];
+
+/// One git command, not yet run.
+#[must_use]
+pub struct Git {
+    command: Command,
+    stdin: Option<Vec<u8>>,
+}
+
+pub struct Output {
+    /// `None` if a signal ended git.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Git {
+    pub fn new(directory: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(directory).args(arguments);
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        // Looking must not take another process's index lock.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+        Self { command, stdin: None }
+    }
+
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    /// Ends the options, and limits the command to exactly these paths, never read as patterns.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.arg("--").args(paths.into_iter().map(|path| format!(":(top,literal){}", path.as_ref())))
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Some(bytes.into());
+        self
+    }
+
+    /// Starts git with its standard input and output piped, for a conversation.
+    pub fn spawn(mut self) -> Result<Child> {
+        self.start(Stdio::piped(), Stdio::null())
+    }
+
+    /// Runs git and returns its output, whatever its exit status.
+    pub fn output(mut self) -> Result<Output> {
+        self.wait()
+    }
+
+    /// Runs git and returns its standard output. Any status but 0 is an error.
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.wait()?;
+        match output.code {
+            Some(0) => Ok(output.stdout),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    /// Like [`Git::run`], as text without the final newline.
+    pub fn text(self) -> Result<String> {
+        Ok(text_of(&self.run()?))
+    }
+
+    /// Like [`Git::run`], for output that `-z` separates.
+    pub fn fields(self) -> Result<Vec<String>> {
+        Ok(fields_of(&self.run()?))
+    }
+
+    /// For commands whose status 1 means "no": the text on 0, `None` on 1.
+    pub fn answer(mut self) -> Result<Option<String>> {
+        let output = self.wait()?;
+        match output.code {
+            Some(0) => Ok(Some(text_of(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    fn start(&mut self, stdin: Stdio, stderr: Stdio) -> Result<Child> {
+        let child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr).spawn();
+        child.context("run git").map_err(|error| error.hint("accede needs git 2.41 or later on the PATH"))
+    }
+
+    fn wait(&mut self) -> Result<Output> {
+        let started = Instant::now();
+        let input = self.stdin.take();
+        let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let mut child = self.start(stdin, Stdio::piped())?;
+        let output = std::thread::scope(|scope| {
+            if let (Some(bytes), Some(mut pipe)) = (input, child.stdin.take()) {
+                // A broken pipe shows in git's own status.
+                scope.spawn(move || pipe.write_all(&bytes));
+            }
+            child.wait_with_output()
+        })
+        .context("wait for git")?;
+        tracing::debug!(elapsed = ?started.elapsed(), "{}", self.describe());
+        let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+    }
+
+    fn describe(&self) -> String {
+        let arguments = self.command.get_args().skip(2).take(8).map(OsStr::to_string_lossy);
+        format!("git {}", arguments.collect::<Vec<_>>().join(" "))
+    }
+
+    fn failure(&self, output: &Output) -> Error {
+        let said = if output.stderr.is_empty() { text_of(&output.stdout) } else { output.stderr.clone() };
+        Error::failed("git", format!("`{}` failed: {said}", self.describe()))
+    }
+}
+
+pub(crate) fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+pub(crate) fn fields_of(bytes: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(bytes).split_terminator('\0').map(str::to_owned).collect()
+}

@@ -1,0 +1,18 @@
+//! The one place where accede runs git.
+//!
+//! Only machine formats are parsed. Because this is the user's own `git`, their merge drivers,
+//! hooks, signing, LFS and ref storage work as they do by hand.
+
+mod command;
+mod history;
+mod merge;
+mod objects;
+mod refs;
+mod repository;
+mod tree;
+
+pub use command::{Git, Output, REPOSITORY_VARIABLES};
+pub use merge::Merge;
+pub use objects::{Commit, Object};
+pub use repository::Repository;
+pub use tree::{Entry, EntryKind};

@@ -1,0 +1,1 @@
+//! The append-only log of accede and the state derived from it.

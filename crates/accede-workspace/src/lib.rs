@@ -1,0 +1,1 @@
+//! The worker's side of accede: trees, claims, guards and retirement.

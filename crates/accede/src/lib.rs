@@ -1,0 +1,1 @@
+//! A commit layer for parallel AI agents.
