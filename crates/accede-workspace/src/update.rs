@@ -1,0 +1,99 @@
+//! Committing in a workspace, and bringing the trunk into it.
+
+use std::fs;
+use std::path::Path;
+
+use accede_core::{Error, Oid, Result};
+use accede_git::Git;
+
+use crate::uncommitted;
+
+/// Commits all uncommitted work, if there is any, as `git commit` would by hand.
+pub fn commit_all(path: &Path, message: &str) -> Result<()> {
+    // Adding a conflicted file tells git that it is resolved, markers and all.
+    let has_markers = |file: &String| {
+        let text = fs::read(path.join(file)).unwrap_or_default();
+        text.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
+    };
+    let unresolved: Vec<String> = conflicted(path)?.into_iter().filter(has_markers).collect();
+    if !unresolved.is_empty() {
+        let message = format!("conflict markers remain in {}", unresolved.join(", "));
+        return Err(Error::refused("unresolved-conflict", message).hint("resolve them, then submit again"));
+    }
+    Git::new(path, ["add", "--all"]).run()?;
+    if uncommitted(path)?.is_empty() && !is_merging(path)? {
+        return Ok(());
+    }
+    let output = Git::new(path, ["commit", "--quiet", "--file=-"]).stdin(message).output()?;
+    match output.code {
+        Some(0) => Ok(()),
+        _ => {
+            let said = format!("{}{}", String::from_utf8_lossy(&output.stdout), output.stderr);
+            Err(Error::refused("commit-refused", format!("git did not commit: {}", said.trim())))
+        }
+    }
+}
+
+/// Merges the trunk into the workspace. Returns the conflicted paths, left for the author to resolve.
+pub fn update(path: &Path, trunk: &Oid, trunk_name: &str) -> Result<Vec<String>> {
+    let conflicts = conflicted(path)?;
+    if !conflicts.is_empty() {
+        return Ok(conflicts);
+    }
+    if is_merging(path)? {
+        return Err(
+            Error::refused("merging", "an earlier merge is resolved but not committed").hint("git commit")
+        );
+    }
+    refuse_to_overwrite(path, trunk)?;
+    // Options that override any `merge.ff=only` or `merge.autoStash`, which would use the shared stash.
+    let merge = Git::new(path, ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit"]);
+    let output = merge.args(["--no-autostash", "-m", &format!("Merge {trunk_name}"), trunk]).output()?;
+    let conflicts = conflicted(path)?;
+    if output.code == Some(0) || !conflicts.is_empty() {
+        return Ok(conflicts);
+    }
+    let error =
+        Error::refused("update-refused", format!("git did not merge {trunk_name}: {}", output.stderr));
+    Err(match uncommitted(path)?.is_empty() {
+        true => error,
+        false => error.hint("commit your work first: git add -A && git commit, then accede update"),
+    })
+}
+
+/// Git refuses to overwrite edits and untracked files, but overwrites ignored files silently.
+fn refuse_to_overwrite(path: &Path, trunk: &Oid) -> Result<()> {
+    let range = format!("HEAD...{trunk}");
+    let added =
+        Git::new(path, ["diff", "--name-only", "-z", "--no-renames", "--diff-filter=A", &range]).fields()?;
+    let in_the_way = |file: &String| {
+        let exists = |place: &&Path| fs::symlink_metadata(path.join(place)).is_ok();
+        let place = Path::new(file).ancestors().find(exists)?;
+        (place == Path::new(file) || !path.join(place).is_dir()).then(|| place.to_string_lossy().into_owned())
+    };
+    let present: Vec<String> = added.iter().filter_map(in_the_way).collect();
+    if present.is_empty() {
+        return Ok(());
+    }
+    let list = Git::new(path, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]);
+    let ignored = list.paths(present).fields()?;
+    match ignored.is_empty() {
+        true => Ok(()),
+        false => {
+            let message = format!("the trunk would overwrite ignored files: {}", ignored.join(", "));
+            Err(Error::refused("update-refused", message).hint("move them away, then accede update"))
+        }
+    }
+}
+
+fn conflicted(path: &Path) -> Result<Vec<String>> {
+    let rows = Git::new(path, ["ls-files", "--unmerged", "-z"]).fields()?;
+    let mut paths: Vec<String> =
+        rows.iter().filter_map(|row| Some(row.split_once('\t')?.1.to_owned())).collect();
+    paths.dedup();
+    Ok(paths)
+}
+
+fn is_merging(path: &Path) -> Result<bool> {
+    Ok(Git::new(path, ["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?.is_some())
+}
