@@ -1,1 +1,3 @@
 //! The coordinator of accede: queue, checks, commit and outbox.
+
+pub mod process;
