@@ -1,3 +1,4 @@
 //! The coordinator of accede: queue, checks, commit and outbox.
 
+pub mod adapters;
 pub mod process;

@@ -38,6 +38,9 @@ pub struct Http {
     /// The ETag that the resource must still have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_match: Option<String>,
+    /// In a lookup that searches, where its answer lists the matches, such as `data`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matches: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -21,7 +21,7 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Smtp {
     /// `smtps://HOST[:465]`, or `smtp://HOST[:587]`, which uses STARTTLS.
     pub server: String,
-    /// Whether `smtp://` must use STARTTLS. By default it must, except on loopback.
+    /// Whether `smtp://` uses STARTTLS. By default it does, except on loopback without a login.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub starttls: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]

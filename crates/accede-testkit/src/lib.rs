@@ -1,0 +1,26 @@
+//! Real servers on loopback, for accede's tests. Each panics if its program is missing.
+
+mod certificate;
+mod mail;
+mod postgresql;
+mod receiver;
+
+use std::net::TcpListener;
+use std::process::Command;
+
+pub use certificate::Certificate;
+pub use mail::MailServer;
+pub use postgresql::Postgres;
+pub use receiver::{Received, Receiver, Reply};
+
+const INSTALL: &str = "run .ci/install to install what the tests need";
+
+/// A loopback port that nothing listened on a moment ago.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}; {INSTALL}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
