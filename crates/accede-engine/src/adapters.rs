@@ -87,6 +87,9 @@ impl Lookup {
                 matches.pop().map_or(Self::Absent, Self::Found)
             }
             Value::String(text) if text.is_empty() => Self::Unknown("the lookup's answer was empty".into()),
+            Value::Number(count) if count.as_u64() == Some(0) => {
+                Self::Unknown("the lookup's answer, 0, may be a count or an id".into())
+            }
             found => Self::Found(found),
         }
     }

@@ -15,6 +15,7 @@ const NOBODY: u32 = 65_534;
 
 /// Runs the server until its input closes, which happens however the tests end, and then removes it.
 const SUPERVISOR: &str = r#"
+trap exit PIPE TERM
 trap '"$1/pg_ctl" -D data -m immediate stop >/dev/null 2>&1; rm -rf "$PWD"' EXIT
 bin=$1 password=$2
 echo "$password" >password
@@ -22,7 +23,11 @@ echo "$password" >password
 cp server.crt server.key data
 for port in $3; do
     options="-p $port -h 127.0.0.1 -k '' -c ssl=on -c max_connections=200"
-    "$bin/pg_ctl" -D data -l log -w -o "$options" start </dev/null >/dev/null && echo "$port" && read -r _ ; [ -e data/postmaster.pid ] && exit
+    if "$bin/pg_ctl" -D data -l log -w -o "$options" start </dev/null >/dev/null; then
+        echo "$port"
+        read -r _
+        exit
+    fi
 done
 cat log >&2
 "#;

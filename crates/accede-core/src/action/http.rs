@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::shorthand::{self, Shorthand};
-use super::template::{self, Part, Scope, Source, scalar};
+use super::template::{self, Part, Scope, Source, percent_encode, scalar};
 use crate::Span;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const URL_LIMIT: usize = 16_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -172,7 +170,7 @@ impl Http {
                     if value.split(['/', '\\']).any(|step| step == "..") && !url.contains('?') {
                         return Err(format!("`{source}` holds `..`, which would change the URL's path"));
                     }
-                    url.extend(utf8_percent_encode(&value, RESERVED));
+                    url += &percent_encode(&value);
                 }
             }
         }
@@ -224,7 +222,7 @@ fn form_fields(name: Option<&str>, value: &Value) -> Result<Vec<String>, String>
             items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
         }
         other => {
-            let text = utf8_percent_encode(&scalar(other).unwrap_or_default(), RESERVED).to_string();
+            let text = percent_encode(&scalar(other).unwrap_or_default());
             return Ok(vec![name.map_or(text.clone(), |name| format!("{name}={text}"))]);
         }
     };
@@ -233,7 +231,7 @@ fn form_fields(name: Option<&str>, value: &Value) -> Result<Vec<String>, String>
         if child.contains(['[', ']']) {
             return Err(format!("the form field `{child}` may not have brackets in its name: nest it"));
         }
-        let child = utf8_percent_encode(&child, RESERVED).to_string();
+        let child = percent_encode(&child);
         let path = name.map_or(child.clone(), |name| format!("{name}%5B{child}%5D"));
         fields.extend(form_fields(Some(&path), value)?);
     }

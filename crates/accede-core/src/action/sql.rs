@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::shorthand;
-use super::template::{self, Part, Scope};
+use super::template::{self, Part, Scope, percent_encode};
 
 const TRANSACTION_WORDS: [&str; 7] = ["begin", "start", "commit", "end", "rollback", "abort", "prepare"];
 
@@ -47,6 +47,21 @@ impl Sql {
             }
         }
         Ok(())
+    }
+
+    /// The database's path or URL. A secret within a URL is percent-encoded.
+    pub fn location(&self, scope: &Scope) -> Result<String, String> {
+        let mut location = String::new();
+        for part in template::parse(&self.database)? {
+            location += &match part {
+                Part::Text(text) => text.to_owned(),
+                Part::Placeholder(source) if location.contains("://") => {
+                    percent_encode(&scope.scalar(source)?)
+                }
+                Part::Placeholder(source) => scope.scalar(source)?,
+            };
+        }
+        Ok(location)
     }
 
     /// `marker` spells the parameter of a given number, from 1, as the database wants it.

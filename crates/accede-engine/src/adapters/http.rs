@@ -53,6 +53,9 @@ pub fn lookup(http: &Http, attempt: &Attempt) -> Result<Lookup, Answer> {
     let request = http.request(&attempt.scope(), Method::Get).map_err(Answer::Refused)?;
     let mut response = exchange(&request, attempt.request.timeout)?;
     let reply = match response.status().as_u16() {
+        200 if header(&response, "content-type").is_some_and(|kind| kind.starts_with("text/html")) => {
+            return Ok(Lookup::Unknown("the answer is a web page, perhaps to log in".into()));
+        }
         200 => read(&mut response).map_err(Answer::unknown)?,
         // A search says "none" with an empty list; its 404 means a wrong URL.
         404 if http.matches.is_none() => return Ok(Lookup::Absent),

@@ -23,12 +23,14 @@ pub fn send(run: &Run, attempt: &Attempt) -> Result<Value, Answer> {
 pub fn lookup(run: &Run, attempt: &Attempt) -> Result<Lookup, Answer> {
     let finished = execute(run, attempt)?;
     Ok(match (finished.ending, reply(&finished)) {
+        (Ending::Exited(0), reply @ (None | Some(Value::String(_)))) => match run.absent_on[..] {
+            // Silence means "yes" from `test` and "no" from a query, and text may say "not found".
+            [] => {
+                Lookup::Unknown("the lookup must print a JSON object or `null`, or have `absent_on`".into())
+            }
+            _ => Lookup::Found(reply.unwrap_or_default()),
+        },
         (Ending::Exited(0), Some(reply)) => Lookup::from_reply(reply),
-        (Ending::Exited(0), None) if !run.absent_on.is_empty() => Lookup::Found(Value::Null),
-        // Silence means "yes" from `test`, and "no" from a query.
-        (Ending::Exited(0), None) => Lookup::Unknown(
-            "the lookup printed nothing: have it print the result or `null`, or give it `absent_on`".into(),
-        ),
         (Ending::Exited(status), _) if run.absent_on.contains(&status) => Lookup::Absent,
         _ => Lookup::Unknown(describe(&finished, attempt)),
     })

@@ -21,9 +21,17 @@ impl Redactor {
     pub fn new<'a>(secrets: impl Iterator<Item = &'a String>) -> Self {
         let mut spellings = Vec::new();
         for secret in secrets {
-            let quoted = Value::from(secret.as_str()).to_string();
-            let escaped = &quoted[1..quoted.len() - 1];
-            spellings.extend([secret.clone(), escaped.to_owned(), escaped.replace('/', "\\/")]);
+            // JSON may quote JSON, and some encoders escape slashes.
+            let escaped = escape(secret);
+            let slashed = escaped.replace('/', "\\/");
+            spellings.extend([
+                secret.clone(),
+                escape(&escaped),
+                escape(&escape(&escaped)),
+                escape(&slashed),
+                escaped,
+                slashed,
+            ]);
             let mut pieces: Vec<String> =
                 secret.lines().map(String::from).chain(base64_cores(secret)).collect();
             // Of a URL, an error may quote only the password, or a webhook's path.
@@ -36,6 +44,7 @@ impl Redactor {
             spellings.extend(pieces.into_iter().filter(|piece| piece.len() >= SHORTEST_PIECE));
         }
         spellings.retain(|spelling| !spelling.is_empty());
+        spellings.dedup();
         spellings.sort_by_key(|spelling| Reverse(spelling.len()));
         Self { spellings }
     }
@@ -50,10 +59,8 @@ impl Redactor {
         };
         let redacted = replace(text);
         // Percent-encoding has many spellings, so look at the decoded text instead.
-        let decoded = decode(text);
-        let decoded_redacted = replace(&decoded);
-        let marks = |text: &str| text.matches(MARK).count();
-        if marks(&decoded_redacted) > marks(&redacted) { replace(&decode(&redacted)) } else { redacted }
+        let decoded = decode(&redacted);
+        Some(replace(&decoded)).filter(|replaced| *replaced != decoded).unwrap_or(redacted)
     }
 
     /// Cuts only after redacting, since half a secret would no longer match.
@@ -83,6 +90,11 @@ impl Redactor {
             other => other,
         }
     }
+}
+
+fn escape(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 fn decode(text: &str) -> String {

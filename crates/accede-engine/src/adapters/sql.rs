@@ -65,7 +65,16 @@ pub fn send(sql: &Sql, attempt: &Attempt) -> Result<Value, Answer> {
 pub fn lookup(sql: &Sql, attempt: &Attempt) -> Result<Lookup, Answer> {
     with_database(sql, attempt, |database, statements| {
         database.begin_reading()?;
-        Ok(run_all(database, statements)?.rows.into_iter().next().map_or(Lookup::Absent, Lookup::Found))
+        let row = run_all(database, statements)?.rows.into_iter().next();
+        // `count(*)` and `EXISTS` give a row even when nothing matched.
+        let blank = |value: &Value| value.is_null() || value == 0 || value == false;
+        Ok(match row {
+            Some(Value::Object(columns)) if columns.values().all(blank) => {
+                Lookup::Unknown("the lookup gave a row of nothing: select the row itself, not a count".into())
+            }
+            Some(row) => Lookup::Found(row),
+            None => Lookup::Absent,
+        })
     })
 }
 
@@ -87,7 +96,7 @@ fn with_database<T: Send + 'static>(
     work: impl FnOnce(&mut dyn Database, &[Statement]) -> Result<T, Answer> + Send + 'static,
 ) -> Result<T, Answer> {
     let (scope, timeout) = (attempt.scope(), attempt.request.timeout);
-    let location = scope.text(&sql.database).map_err(Answer::Refused)?;
+    let location = sql.location(&scope).map_err(Answer::Refused)?;
     let file: Option<PathBuf> = match location.split_once("://") {
         Some(("postgres" | "postgresql", _)) => None,
         Some(_) => {

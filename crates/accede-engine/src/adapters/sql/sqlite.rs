@@ -1,4 +1,6 @@
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::Duration;
 
 use accede_core::action::Statement;
@@ -10,31 +12,45 @@ use serde_json::Value;
 
 use super::{Answer, CREATE_MARKERS, Database, Outcome, ROW_LIMIT};
 
+pub struct Session {
+    connection: Connection,
+    /// Dropping it calls off the interruption.
+    _in_use: Sender<()>,
+}
+
 /// The file must exist: a misspelt path must not become a new database.
-pub fn open(file: &Path, timeout: Duration) -> Result<Connection, Answer> {
+pub fn open(file: &Path, timeout: Duration) -> Result<Session, Answer> {
     let connection =
         Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(no_effect)?;
     connection.busy_timeout(timeout.min(Duration::from_secs(86_400))).map_err(no_effect)?;
-    Ok(connection)
+    // A statement that runs on would hold the database's write lock.
+    let (in_use, dropped) = mpsc::channel();
+    let handle = connection.get_interrupt_handle();
+    thread::spawn(move || {
+        if dropped.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+            handle.interrupt();
+        }
+    });
+    Ok(Session { connection, _in_use: in_use })
 }
 
-impl Database for Connection {
+impl Database for Session {
     fn begin_writing(&mut self) -> Result<(), Answer> {
         let script =
             format!("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; BEGIN IMMEDIATE; {CREATE_MARKERS}");
-        self.execute_batch(&script).map_err(no_effect)
+        self.connection.execute_batch(&script).map_err(no_effect)
     }
 
     fn begin_reading(&mut self) -> Result<(), Answer> {
-        self.execute_batch("PRAGMA query_only = ON; BEGIN").map_err(no_effect)
+        self.connection.execute_batch("PRAGMA query_only = ON; BEGIN").map_err(no_effect)
     }
 
     fn run(&mut self, statement: &Statement) -> Result<Outcome, Answer> {
-        query(self, statement).map_err(no_effect)
+        query(&self.connection, statement).map_err(no_effect)
     }
 
     fn commit(&mut self) -> Result<(), Answer> {
-        self.execute_batch("COMMIT").map_err(|cause| match cause.sqlite_error_code() {
+        self.connection.execute_batch("COMMIT").map_err(|cause| match cause.sqlite_error_code() {
             Some(ErrorCode::ConstraintViolation | ErrorCode::DatabaseBusy) => no_effect(cause),
             _ => Answer::unknown(format!("SQLite: {cause}")),
         })
@@ -79,12 +95,16 @@ fn column(value: ValueRef) -> Value {
 }
 
 fn no_effect(cause: rusqlite::Error) -> Answer {
-    use ErrorCode::{CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, OutOfMemory, SystemIoFailure};
+    use ErrorCode::{
+        CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, OperationInterrupted, OutOfMemory,
+        SystemIoFailure,
+    };
     let reason = format!("SQLite: {cause}");
     match cause.sqlite_error_code() {
-        Some(CannotOpen | DatabaseBusy | DatabaseLocked | DiskFull | OutOfMemory | SystemIoFailure) => {
-            Answer::not_sent(reason)
-        }
+        Some(
+            CannotOpen | DatabaseBusy | DatabaseLocked | DiskFull | OperationInterrupted | OutOfMemory
+            | SystemIoFailure,
+        ) => Answer::not_sent(reason),
         _ => Answer::Refused(reason),
     }
 }
