@@ -1,0 +1,6 @@
+mod http;
+mod process;
+mod run;
+mod smtp;
+mod sql;
+mod support;
