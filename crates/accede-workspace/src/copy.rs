@@ -9,6 +9,7 @@ use accede_core::{Context, Error, Result};
 use accede_git::Git;
 
 use crate::files::create_parent;
+use crate::uncommitted::ignored_among;
 
 /// Copies what `patterns` name and both trees ignore. A file that the new tree did not ignore would be
 /// swept into its next commit, secrets and all.
@@ -31,18 +32,13 @@ pub(crate) fn carry_ignored(from: &Path, to: &Path, patterns: &[String]) -> Resu
         list = list.args([format!(":(glob){pattern}"), format!(":(glob){pattern}/**")]);
     }
     let listed = list.run()?;
-    if listed.is_empty() {
-        return Ok(());
-    }
-    // The leading `./` keeps a name that starts with a colon from being read as pathspec magic.
-    let asked = listed.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
-    let ignored =
-        Git::new(to, ["check-ignore", "-z", "--stdin"]).stdin(asked.collect::<Vec<_>>()).output()?;
-    if !matches!(ignored.code, Some(0 | 1)) {
-        return Err(Error::failed("git", format!("could not carry ignored files over: {}", ignored.stderr)));
-    }
-    for name in ignored.stdout.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        let name = Path::new(OsStr::from_bytes(name));
+    let names = listed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+    for name in ignored_among(to, &names.map(<[u8]>::to_vec).collect::<Vec<_>>())? {
+        let name = Path::new(OsStr::from_bytes(&name));
+        if fs::symlink_metadata(to.join(name)).is_ok() {
+            // The new tree's branch tracks it.
+            continue;
+        }
         create_parent(&to.join(name))?;
         copy(&from.join(name), &to.join(name)).context(format_args!("copy {}", name.display()))?;
     }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::copy;
 use crate::files::{create_parent, lock, lock_worktree_list, state_path};
+use crate::uncommitted::note_fresh;
 
 pub struct NewWorkspace<'a> {
     pub path: &'a Path,
@@ -110,6 +111,7 @@ fn build(repository: &Repository, new: &NewWorkspace, staging: &Path) -> Result<
     let checkout =
         ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"];
     Git::new(staging, checkout).run()?;
+    note_fresh(staging, &repository.commit(&format!("refs/heads/{}", new.branch))?.tree);
     copy::carry_ignored(repository.root(), staging, new.copy)?;
 
     let _turn = lock_worktree_list(repository)?;

@@ -10,7 +10,7 @@ const HARNESSES: [(&str, &str, &str); 4] = [
     ("claude", ".claude", EXAMPLE),
     ("codex", ".codex", "codex exec --sandbox read-only -"),
     ("gemini", ".gemini", "gemini -p 'Answer the review request above.'"),
-    ("cursor-agent", ".cursor", "cursor-agent -p --mode ask"),
+    ("cursor-agent", ".cursor", "cursor-agent -p --trust --mode ask"),
 ];
 
 /// Prefers a harness that is both installed and configured in the project, then one that is installed.

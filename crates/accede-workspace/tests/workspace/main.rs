@@ -1,0 +1,7 @@
+//! The worker's side, on real repositories.
+
+mod create;
+mod propose;
+mod scratch;
+mod uncommitted;
+mod update;
