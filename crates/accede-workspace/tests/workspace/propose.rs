@@ -5,7 +5,7 @@ use crate::scratch::write;
 #[test]
 fn each_kind_of_project_gets_its_own_check() {
     let scripts = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"vitest\"}}");
-    let cases: [(&[(&str, &str)], &[&str]); 9] = [
+    let cases: [(&[_], &[&str]); 9] = [
         (&[("Cargo.toml", "[workspace]"), ("Makefile", "test:")], &["cargo test --workspace"]),
         (&[scripts], &["npm test"]),
         (&[scripts, ("pnpm-lock.yaml", "")], &["pnpm test"]),
