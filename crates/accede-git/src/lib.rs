@@ -9,6 +9,7 @@ mod merge;
 mod objects;
 mod refs;
 mod repository;
+mod search;
 mod tree;
 
 pub use command::{Git, Output, REPOSITORY_VARIABLES};
