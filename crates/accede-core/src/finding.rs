@@ -24,6 +24,7 @@ pub enum Code {
     DependsOn,
     TrunkRed,
     TrunkBusy,
+    WindowClosed,
     UndeclaredEffect,
 }
 
@@ -31,7 +32,10 @@ impl Code {
     /// Whether someone other than the author must act, so that the unit is held and not returned.
     pub fn holds(self) -> bool {
         use Code::*;
-        matches!(self, ReviewNeeded | ApprovalNeeded | PolicyChange | DependsOn | TrunkRed | TrunkBusy)
+        matches!(
+            self,
+            ReviewNeeded | ApprovalNeeded | PolicyChange | DependsOn | TrunkRed | TrunkBusy | WindowClosed
+        )
     }
 }
 

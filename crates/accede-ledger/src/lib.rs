@@ -1,1 +1,21 @@
 //! The append-only log of accede and the state derived from it.
+//!
+//! A write appends entries and stores their effect on the state in one durable transaction.
+//! Each entry's hash covers the one before it, so the log cannot be edited unnoticed.
+
+mod database;
+mod lease;
+mod ledger;
+mod log;
+mod sqlite;
+mod store;
+mod transaction;
+mod verify;
+
+pub use lease::Lease;
+pub use ledger::{Clock, Ledger};
+pub use transaction::Transaction;
+pub use verify::Verified;
+
+/// The version of the stored format. A release opens this one and every earlier one.
+pub const FORMAT: i64 = 1;

@@ -1,0 +1,158 @@
+//! `accede.toml`: checks, invariants, effects and standing authority.
+
+mod check;
+mod effect;
+mod invariant;
+mod resource;
+mod window;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use check::{Check, Protected};
+pub use effect::{Class, EffectPolicy, NeedsApproval, Spends, check_schema};
+pub use invariant::{Extract, Invariant, Matcher};
+pub use resource::Part;
+pub use window::Window;
+
+use crate::source::Source;
+use crate::{Actor, Error, Permission, Result, Span, check_name, digest};
+
+pub const POLICY_FILE: &str = "accede.toml";
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// The branch that work lands on, such as `main` or `origin/main`.
+    pub trunk: Option<String>,
+    /// How a unit's commits join the trunk.
+    pub merge: MergeStyle,
+    /// The people who may set budgets, grant, approve and override. Without the list, everyone but agents.
+    pub owners: Option<Vec<String>>,
+    /// The URL of the `accede serve` that holds the ledger.
+    pub server: Option<String>,
+    pub agents: Agents,
+    pub review: ReviewPolicy,
+    pub workspace: WorkspacePolicy,
+    pub checks: BTreeMap<String, Check>,
+    /// Named groups of files, and the URLs under which a manifest may declare reads.
+    pub resources: BTreeMap<String, Vec<Part>>,
+    pub invariants: BTreeMap<String, Invariant>,
+    pub effects: BTreeMap<String, EffectPolicy>,
+    pub notify: Notify,
+    /// The file as written, which the log keeps.
+    #[serde(skip)]
+    pub text: String,
+    #[serde(skip)]
+    pub digest: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum MergeStyle {
+    #[default]
+    Commit,
+    Squash,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agents {
+    /// What everyone but an owner may do with no grant.
+    pub may: Vec<Permission>,
+}
+
+impl Default for Agents {
+    fn default() -> Self {
+        Self { may: ["modify:**", "set:**"].iter().flat_map(|permission| permission.parse()).collect() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReviewPolicy {
+    /// How many other readers must accept code that an agent wrote.
+    pub required: usize,
+    /// A reviewer that accede starts in a disposable tree.
+    pub run: Option<String>,
+    pub timeout: Span,
+}
+
+impl Default for ReviewPolicy {
+    fn default() -> Self {
+        Self { required: 1, run: None, timeout: check::default_timeout() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkspacePolicy {
+    /// Ignored files and folders to carry over from the main checkout.
+    pub copy: Vec<String>,
+    /// Runs in each new workspace, and in the check tree whenever a lock file changes.
+    pub setup: Option<String>,
+    /// How many ports each unit gets.
+    pub ports: u8,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    /// Told, by JSON on its standard input, whenever a person is needed.
+    pub run: Option<String>,
+}
+
+impl Policy {
+    /// `name` is how errors refer to the file.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let source = Source::new(name, "bad-policy", bytes)?;
+        let policy: Self = source.toml()?;
+        for (name, effect) in &policy.effects {
+            let wrong = |cause: String| source.error_near(&format!("effects.{name}"), &cause);
+            check_name("an effect", name).map_err(|error| wrong(error.message))?;
+            effect.validate().map_err(|cause| wrong(format!("effect {name}: {cause}")))?;
+        }
+        if policy.owners.as_ref().is_some_and(Vec::is_empty) {
+            return Err(source.error_near("owners", "with no owner, nobody could ever change the policy"));
+        }
+        let text = source.text.replace("\r\n", "\n");
+        Ok(Self { digest: digest(&text), text, ..policy })
+    }
+
+    pub fn is_owner(&self, actor: &Actor) -> bool {
+        !actor.is_agent() && self.owners.as_ref().is_none_or(|owners| owners.contains(&actor.name))
+    }
+
+    /// `doing` completes the sentence "only an owner may …".
+    pub fn require_owner(&self, actor: &Actor, doing: &str) -> Result<()> {
+        if self.is_owner(actor) {
+            return Ok(());
+        }
+        let what = if actor.is_agent() { "an agent" } else { "not in the policy's owners" };
+        let whom = self.owners.as_ref().map_or("a person".to_owned(), |owners| owners.join(" or "));
+        Err(Error::refused("owner-only", format!("only an owner may {doing}, and {} is {what}", actor.name))
+            .hint(format!("ask {whom} to run this command")))
+    }
+
+    pub fn effect(&self, name: &str) -> Result<&EffectPolicy> {
+        self.effects.get(name).ok_or_else(|| {
+            Error::input("unknown-effect", format!("the policy has no effect named {name:?}"))
+                .suggest(name, self.effects.keys())
+                .hint(format!("an owner defines effects in {POLICY_FILE}, under [effects.NAME]"))
+        })
+    }
+
+    /// The variables that commands which run proposed code must never receive.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = vec!["ACCEDE_TOKEN".to_owned()];
+        for effect in self.effects.values() {
+            secrets.extend(effect.secrets.iter().cloned());
+            for action in effect.actions() {
+                secrets.extend(action.secrets().into_iter().map(str::to_owned));
+            }
+        }
+        secrets
+    }
+}

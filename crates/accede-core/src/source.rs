@@ -1,0 +1,90 @@
+//! Reading the files that users write, with errors that name the file, the line and the cause.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// The largest policy, manifest, value or set of arguments.
+pub const LARGEST_FILE: usize = 1 << 20;
+/// The deepest nesting in any of them.
+pub const DEEPEST: usize = 32;
+
+/// A file's name and text.
+pub struct Source<'a> {
+    name: &'a str,
+    /// The error code for anything wrong with it.
+    code: &'a str,
+    pub text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(name: &'a str, code: &'a str, bytes: &'a [u8]) -> Result<Self> {
+        if bytes.len() > LARGEST_FILE {
+            return Err(Error::input(code, format!("{name} is larger than the limit of 1 MiB")));
+        }
+        let text = str::from_utf8(bytes).map_err(|error| {
+            let line = line_at(bytes, error.valid_up_to());
+            Error::input(code, format!("{name}:{line}: this is not UTF-8 text")).hint("save it as UTF-8")
+        })?;
+        Ok(Self { name, code, text: text.trim_start_matches('\u{feff}') })
+    }
+
+    pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(self.text).map_err(|error| {
+            let line = error.span().map(|span| line_at(self.text.as_bytes(), span.start));
+            self.error(line, error.message())
+        })
+    }
+
+    /// Reads YAML, and so JSON too. Only `true` and `false` are booleans: `no` stays text.
+    pub fn yaml<T: DeserializeOwned>(&self) -> Result<T> {
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! { max_depth: DEEPEST },
+        };
+        serde_saphyr::from_str_with_options(self.text, options).map_err(|error| {
+            let line = error.location().map(|location| location.line() as usize);
+            let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            self.error(line, cause.split(" at line ").next().unwrap_or_default())
+        })
+    }
+
+    /// An error at the first line that holds `text`.
+    pub fn error_near(&self, text: &str, cause: &str) -> Error {
+        self.error(self.text.find(text).map(|offset| line_at(self.text.as_bytes(), offset)), cause)
+    }
+
+    pub fn error(&self, line: Option<usize>, cause: &str) -> Error {
+        let error = Error::input(self.code, format!("{}:{}: {}", self.name, line.unwrap_or(1), cause.trim()));
+        // serde words it "unknown field `typed`, expected one of `known`, `known`".
+        match cause.strip_prefix("unknown ").and_then(|rest| rest.split_once('`')?.1.split_once('`')) {
+            Some((typed, known)) => error.suggest(typed, known.split(['`', ',', ' '])),
+            None => error,
+        }
+    }
+}
+
+/// The line, counted from 1, that holds a byte offset.
+pub fn line_at(text: &[u8], offset: usize) -> usize {
+    text.iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1
+}
+
+/// Refuses JSON from a caller that is past the limits.
+pub fn check_json(what: &str, value: &Value) -> Result<()> {
+    fn depth(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+            Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+    if depth(value) > DEEPEST || value.to_string().len() > LARGEST_FILE {
+        return Err(Error::input(
+            "too-large",
+            format!("{what} is past the limit of 1 MiB and {DEEPEST} levels"),
+        ));
+    }
+    Ok(())
+}

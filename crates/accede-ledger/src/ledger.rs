@@ -1,0 +1,112 @@
+//! Opening the ledger, and reading and writing it in transactions.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use accede_core::derive::Moment;
+use accede_core::state::State;
+use accede_core::{Actor, Entry, Event, Result};
+use jiff::Timestamp;
+
+use crate::database::{Connection, Database};
+use crate::log::Link;
+use crate::sqlite::Sqlite;
+use crate::store::Store;
+use crate::{Lease, Transaction};
+
+/// Stands in for the database's clock, so that a simulation can replay time.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// Can be shared between threads. Opening costs nothing until the first use.
+pub struct Ledger {
+    database: Box<dyn Database>,
+    idle: Mutex<Vec<Box<dyn Connection>>>,
+    /// Threads queue here, which is quicker than polling the database's lock.
+    turn: Mutex<()>,
+    clock: Option<Clock>,
+}
+
+impl Ledger {
+    /// The SQLite ledger in a folder. It is created at its first use.
+    pub fn open(directory: &Path) -> Self {
+        Self::new(Sqlite { directory: directory.to_owned(), durable: true }, None)
+    }
+
+    /// A ledger for simulations: time comes from `clock`, and nothing is synced to disk.
+    pub fn simulated(directory: &Path, clock: Clock) -> Self {
+        Self::new(Sqlite { directory: directory.to_owned(), durable: false }, Some(clock))
+    }
+
+    pub fn exists(directory: &Path) -> bool {
+        Sqlite::exists(directory)
+    }
+
+    fn new(database: impl Database + 'static, clock: Option<Clock>) -> Self {
+        Self { database: Box::new(database), idle: Mutex::default(), turn: Mutex::default(), clock }
+    }
+
+    /// Reads one snapshot of the state. It takes no lock, and waits for nobody.
+    pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
+        self.snapshot(|store| read(store))
+    }
+
+    /// Runs `write` alone among all writers. Its entries are durable when this returns; on an error none is kept.
+    pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        self.transact(<dyn Connection>::begin_write, |store| {
+            let mut transaction = Transaction::begin(store, actor, self.time(store)?)?;
+            let value = write(&mut transaction)?;
+            transaction.finish().map(|()| value)
+        })
+    }
+
+    /// Appends one entry that depends on nothing in the state.
+    pub fn log(&self, actor: &Actor, event: Event) -> Result<u64> {
+        self.write(actor, |transaction| transaction.log(event))
+    }
+
+    /// The number and time that an entry would have if it were written now.
+    pub fn next(&self) -> Result<Moment> {
+        self.snapshot(|store| {
+            let (head, now) = (store.head()?, self.time(store)?);
+            Ok(Moment { number: head.number + 1, time: head.time().map_or(now, |last| last.max(now)) })
+        })
+    }
+
+    /// Up to `limit` entries that follow entry number `after`.
+    pub fn entries(&self, after: u64, limit: u64) -> Result<Vec<Entry>> {
+        self.snapshot(|store| store.links(after, limit)?.iter().map(Link::entry).collect())
+    }
+
+    /// Takes a named lease, or returns `None` if it is held. The name must be fit for a file.
+    pub fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
+        self.database.try_lease(name)
+    }
+
+    pub(crate) fn snapshot<T>(&self, read: impl for<'a> FnOnce(&'a Store<'a>) -> Result<T>) -> Result<T> {
+        self.transact(<dyn Connection>::begin_read, read)
+    }
+
+    fn time(&self, store: &Store) -> Result<Timestamp> {
+        self.clock.as_ref().map_or_else(|| store.0.borrow_mut().now(), |clock| Ok(clock()))
+    }
+
+    fn transact<T>(
+        &self,
+        begin: fn(&mut (dyn Connection + 'static)) -> Result<()>,
+        work: impl for<'a> FnOnce(&'a Store<'a>) -> Result<T>,
+    ) -> Result<T> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let waiting = idle().pop();
+        let mut connection = waiting.map_or_else(|| self.database.connect(), Ok)?;
+        begin(&mut *connection)?;
+        let outcome = work(&Store(RefCell::new(&mut *connection)));
+        // A connection that fails to end its transaction is dropped, which rolls it back.
+        match connection.query(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" }, &[]) {
+            Ok(_) => idle().push(connection),
+            Err(error) => return outcome.and(Err(error)),
+        }
+        outcome
+    }
+}

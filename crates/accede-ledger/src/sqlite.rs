@@ -1,0 +1,155 @@
+//! The ledger in one SQLite file, with leases as OS locks beside it.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use accede_core::{Context, Error, Result};
+use jiff::Timestamp;
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{ErrorCode, ToSql, params_from_iter};
+
+use crate::database::{Cell, Connection, Database, Parameter, check_format};
+use crate::{FORMAT, Lease};
+
+const FILE: &str = "ledger.db";
+const PATIENCE: Duration = Duration::from_secs(60);
+const PAUSE: Duration = Duration::from_micros(500);
+
+const SCHEMA: &str = "
+    CREATE TABLE log (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, hash TEXT NOT NULL);
+    CREATE TABLE records (
+        kind TEXT NOT NULL, key TEXT NOT NULL, list TEXT, place INTEGER, body TEXT NOT NULL,
+        PRIMARY KEY (kind, key)
+    );
+    CREATE INDEX lists ON records (kind, list, place) WHERE list IS NOT NULL;
+";
+
+pub struct Sqlite {
+    pub directory: PathBuf,
+    pub durable: bool,
+}
+
+impl Sqlite {
+    pub fn exists(directory: &Path) -> bool {
+        directory.join(FILE).exists()
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
+        let folder = self.directory.join("leases");
+        fs::create_dir_all(&folder)
+            .and_then(|()| File::options().create(true).append(true).open(folder.join(name)))
+            .context(format_args!("open a lock in {}", folder.display()))
+    }
+
+    /// Builds the file under another name first, so that a ledger that exists is whole.
+    fn create(&self) -> Result<()> {
+        let turn = self.lock_file("create")?;
+        turn.lock().context("wait to create the ledger")?;
+        if Self::exists(&self.directory) {
+            return Ok(());
+        }
+        let draft = self.directory.join("ledger.new");
+        File::create(&draft).context("create the ledger")?;
+        let connection = rusqlite::Connection::open(&draft).map_err(failure)?;
+        let script =
+            format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT; PRAGMA journal_mode = WAL;");
+        connection.execute_batch(&script).map_err(failure)?;
+        connection.close().map_err(|(_, error)| failure(error))?;
+        // Outside a repository's git directory, the ledger must not be committed by accident.
+        fs::write(self.directory.join(".gitignore"), "*\n")
+            .and_then(|()| fs::rename(&draft, self.directory.join(FILE)))
+            .and_then(|()| File::open(&self.directory)?.sync_all())
+            .context("create the ledger")
+    }
+}
+
+impl Database for Sqlite {
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        if !Self::exists(&self.directory) {
+            self.create()?;
+        }
+        let connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;
+        connection.busy_handler(Some(wait_for_turn)).map_err(failure)?;
+        let synchronous = if self.durable { "FULL" } else { "OFF" };
+        let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA fullfsync = ON;");
+        connection.execute_batch(&settings).map_err(failure)?;
+        check_format(
+            connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure)?,
+        )?;
+        Ok(Box::new(connection))
+    }
+
+    fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
+        let file = self.lock_file(name)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lease::new(Unlock(file)))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).context("take a lock"),
+        }
+    }
+}
+
+/// Closing alone would leave the lock with any child that is between its fork and its exec.
+struct Unlock(File);
+
+impl Drop for Unlock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// SQLite's own handler backs off to 100 ms, which is hundreds of our transactions.
+fn wait_for_turn(tries: i32) -> bool {
+    std::thread::sleep(PAUSE);
+    PAUSE * tries.unsigned_abs() < PATIENCE
+}
+
+impl Connection for rusqlite::Connection {
+    fn begin_read(&mut self) -> Result<()> {
+        self.query("BEGIN", &[]).map(drop)
+    }
+
+    fn begin_write(&mut self) -> Result<()> {
+        self.query("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    fn now(&mut self) -> Result<Timestamp> {
+        Ok(Timestamp::now())
+    }
+
+    fn query(&mut self, sql: &'static str, parameters: &[Parameter]) -> Result<Vec<Vec<Cell>>> {
+        let mut statement = self.prepare_cached(sql).map_err(failure)?;
+        let width = statement.column_count();
+        let rows = statement.query_map(params_from_iter(parameters), |row| {
+            (0..width).map(|column| row.get_ref(column).map(cell)).collect()
+        });
+        rows.and_then(Iterator::collect).map_err(failure)
+    }
+}
+
+fn cell(value: ValueRef) -> Cell {
+    match value {
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
+        _ => Cell::Null,
+    }
+}
+
+impl ToSql for Parameter<'_> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::Text(text) => text.to_sql(),
+            Self::Integer(number) => number.to_sql(),
+        }
+    }
+}
+
+fn failure(cause: rusqlite::Error) -> Error {
+    let error = Error::failed("ledger", format!("the ledger failed: {cause}"));
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => error
+            .hint("if the disk is full, free some space and repeat the command; nothing recorded is lost"),
+        _ => error,
+    }
+}
