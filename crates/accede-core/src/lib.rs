@@ -12,6 +12,7 @@ mod error;
 mod event;
 mod expression;
 mod finding;
+pub mod harness;
 mod manifest;
 mod name;
 mod oid;

@@ -101,6 +101,8 @@ pub trait Outside: Send + Sync {
     fn lookup(&self, action: &Action, request: &Request) -> Lookup;
     /// The URL's current ETag; none if it has none, or is gone.
     fn etag(&self, url: &str) -> Result<Option<String>>;
+    /// Why this process cannot attempt an action that another might, such as a secret that it lacks.
+    fn obstacle(&self, action: &Action, request: &Request) -> Option<String>;
 }
 
 /// The real outside.
@@ -214,6 +216,10 @@ impl Outside for Adapters {
 
     fn etag(&self, url: &str) -> Result<Option<String>> {
         http::etag(url)
+    }
+
+    fn obstacle(&self, action: &Action, request: &Request) -> Option<String> {
+        self.attempt(action, request).err()
     }
 }
 

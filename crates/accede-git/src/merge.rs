@@ -16,7 +16,7 @@ impl Repository {
     /// Merges two commits. Merge drivers are chosen by the attributes of `ours`.
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
         let output = self
-            .git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])
+            .durable_git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])
             .env("GIT_ATTR_SOURCE", ours)
             .output()?;
         let mut fields = fields_of(&output.stdout).into_iter();
@@ -46,7 +46,7 @@ impl Repository {
         message: &str,
         author: Option<&str>,
     ) -> Result<Oid> {
-        let mut git = self.git(["commit-tree", tree]).stdin(message);
+        let mut git = self.durable_git(["commit-tree", tree]).stdin(message);
         for parent in parents {
             git = git.args(["-p", parent]);
         }
@@ -58,5 +58,13 @@ impl Repository {
             git = git.env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email);
         }
         Ok(Oid::new(git.text()?))
+    }
+
+    /// Makes a commit that will never be published, so it needs no identity and no signature.
+    pub fn scratch_commit(&self, tree: &str, parents: &[&Oid], message: &str) -> Result<Oid> {
+        let git =
+            self.git(["-c", "user.name=accede", "-c", "user.email=accede@invalid", "commit-tree", tree]);
+        let git = parents.iter().fold(git, |git, parent| git.args(["-p", parent]));
+        Ok(Oid::new(git.stdin(message).text()?))
     }
 }

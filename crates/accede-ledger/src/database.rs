@@ -42,6 +42,8 @@ impl Cell {
 }
 
 pub trait Database: Send + Sync {
+    fn is_new(&self) -> bool;
+
     fn connect(&self) -> Result<Box<dyn Connection>>;
 
     /// Takes a named lease, or returns `None` if a living process has it.

@@ -42,6 +42,11 @@ impl Ledger {
         Sqlite::exists(directory)
     }
 
+    /// Whether nothing was ever recorded, so that a read would first have to create the ledger.
+    pub fn is_new(&self) -> bool {
+        self.database.is_new()
+    }
+
     fn new(database: impl Database + 'static, clock: Option<Clock>) -> Self {
         Self { database: Box::new(database), idle: Mutex::default(), turn: Mutex::default(), clock }
     }
@@ -55,7 +60,7 @@ impl Ledger {
     pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         self.transact(<dyn Connection>::begin_write, |store| {
-            let mut transaction = Transaction::begin(store, actor, self.time(store)?)?;
+            let mut transaction = Transaction::begin(store, actor.clone(), self.time(store)?)?;
             let value = write(&mut transaction)?;
             transaction.finish().map(|()| value)
         })

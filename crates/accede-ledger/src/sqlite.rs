@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use accede_core::{Context, Error, Result};
 use jiff::Timestamp;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, ToSql, params_from_iter};
 
 use crate::database::{Cell, Connection, Database, Parameter, check_format};
@@ -65,11 +65,15 @@ impl Sqlite {
 }
 
 impl Database for Sqlite {
+    fn is_new(&self) -> bool {
+        !Self::exists(&self.directory)
+    }
+
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        if !Self::exists(&self.directory) {
+        if self.is_new() {
             self.create()?;
         }
-        let connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;
+        let mut connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;
         connection.busy_handler(Some(wait_for_turn)).map_err(failure)?;
         let synchronous = if self.durable { "FULL" } else { "OFF" };
         let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA fullfsync = ON;");
@@ -137,10 +141,10 @@ fn cell(value: ValueRef) -> Cell {
 }
 
 impl ToSql for Parameter<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
         match self {
-            Self::Text(text) => text.to_sql(),
-            Self::Integer(number) => number.to_sql(),
+            Self::Text(text) => text.to_sql(assign),
+            Self::Integer(number) => number.to_sql(assign),
         }
     }
 }

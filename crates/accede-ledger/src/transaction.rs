@@ -13,13 +13,13 @@ use crate::store::Store;
 pub struct Transaction<'a> {
     store: &'a Store<'a>,
     state: Overlay<'a>,
-    actor: &'a Actor,
+    actor: Actor,
     head: Link,
     now: Timestamp,
 }
 
 impl<'a> Transaction<'a> {
-    pub(crate) fn begin(store: &'a Store<'a>, actor: &'a Actor, clock: Timestamp) -> Result<Self> {
+    pub(crate) fn begin(store: &'a Store<'a>, actor: Actor, clock: Timestamp) -> Result<Self> {
         let head = store.head()?;
         // A clock that is set back must not revive a grant that had expired.
         let now = head.time().map_or(clock, |last| last.max(clock));

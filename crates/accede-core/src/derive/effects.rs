@@ -53,7 +53,7 @@ pub fn advance(state: &mut Overlay, id: &str, outcome: &Outcome, now: Timestamp)
         };
         match outcome {
             Outcome::Done(result) => progress.result = result.clone(),
-            Outcome::Again => (progress.tries, progress.first_attempt) = (0, None),
+            Outcome::Again => (progress.tries, progress.first_attempt, progress.insisted) = (0, None, true),
             _ => progress.tries += 1,
         }
     })?;

@@ -55,7 +55,7 @@ pub fn answer(state: &mut Overlay, name: &str, consent: &Consent, moment: Moment
 fn reconsider(unit: &mut Unit, moment: Moment) {
     let mut blocks = unit.findings.iter().filter(|finding| finding.blocks() && !finding.code.holds());
     let only_rejected = blocks.all(|finding| finding.code == Code::ReviewRejected);
-    if matches!(unit.state, UnitState::Held | UnitState::Returned) && only_rejected {
+    if matches!(unit.state, UnitState::Queued | UnitState::Held | UnitState::Returned) && only_rejected {
         enter(unit, UnitState::Queued, moment);
     }
 }

@@ -152,6 +152,9 @@ impl EffectPolicy {
         if self.reversal().into_iter().chain(&self.lookup).any(|action| matches!(action, Action::Caller(_))) {
             return Err("accede itself must perform an undo, a compensation or a lookup".to_owned());
         }
+        if matches!(self.lookup, Some(Action::Smtp(_))) {
+            return Err("a lookup is `http`, `run` or `sql`".to_owned());
+        }
         if self.performers().chain(self.lookup.clone()).any(|action| action.uses_result()) {
             return Err("only an undo or a compensation has a {result}".to_owned());
         }
@@ -173,7 +176,7 @@ pub fn check_schema(schema: &Value, instance: Option<&Value>) -> Result<(), Stri
     let unsound = |error| format!("the schema is wrong: {error:#}");
     compiler.add_resource(SCHEMA_ADDRESS, schema.clone()).map_err(unsound)?;
     let index = compiler.compile(SCHEMA_ADDRESS, &mut schemas).map_err(unsound)?;
-    instance
-        .map_or(Ok(()), |instance| schemas.validate(instance, index))
-        .map_err(|error| error.causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    let Some(instance) = instance else { return Ok(()) };
+    let outcome = schemas.validate(instance, index);
+    outcome.map_err(|error| error.causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
 }

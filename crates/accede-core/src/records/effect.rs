@@ -111,6 +111,9 @@ pub struct Progress {
     /// A reversal that accede could not or must not perform.
     #[serde(skip_serializing_if = "is_default")]
     pub needs_owner: bool,
+    /// An owner asked for it to be sent again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub insisted: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub result: Value,
     #[serde(skip_serializing_if = "is_default")]

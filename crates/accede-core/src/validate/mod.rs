@@ -6,6 +6,7 @@
 mod approval;
 pub mod authority;
 mod budget;
+mod deletions;
 mod document;
 pub mod effect;
 pub mod gate;
@@ -18,6 +19,8 @@ pub mod tree_invariants;
 mod write;
 
 use jiff::Timestamp;
+
+pub use deletions::deleted_tests;
 
 use crate::derive::{self, Moment};
 use crate::records::{Commitment, CommittedUnit, Effect, Landing, Proposal, Task, Unit, UnitState};
@@ -60,10 +63,17 @@ impl Validated {
 pub struct Judgement {
     pub unit: String,
     pub proposal: u64,
+    /// The unit's last change when it was judged.
+    pub seen: u64,
     pub findings: Vec<Finding>,
 }
 
 impl Judgement {
+    pub fn of(unit: &Unit, findings: Vec<Finding>) -> Self {
+        let proposal = unit.proposal.as_ref().map_or(0, |proposal| proposal.number);
+        Self { unit: unit.name.clone(), proposal, seen: unit.changed, findings }
+    }
+
     pub fn state(&self) -> UnitState {
         let mut blocks = self.findings.iter().filter(|finding| finding.blocks()).peekable();
         match blocks.peek() {
@@ -195,7 +205,7 @@ fn judgements(task: &str, tallies: Vec<Tally>) -> Vec<Judgement> {
         if !is_blocked(&tally) {
             tally.findings.push(waits_for(task, &blocked));
         }
-        Judgement { unit: tally.unit.name.clone(), proposal: tally.proposal.number, findings: tally.findings }
+        Judgement::of(tally.unit, tally.findings)
     };
     tallies.into_iter().map(judge).collect()
 }

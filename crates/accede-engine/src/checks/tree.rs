@@ -1,0 +1,143 @@
+//! The one worktree in which checks run: warm, but never dirty.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use accede_core::policy::Check;
+use accede_core::{Context, Oid, Policy, Result};
+use accede_git::{Git, Repository, lock};
+use serde::{Deserialize, Serialize};
+
+use crate::process::{CANNOT_START, Process};
+use crate::units::ports;
+use crate::{Engine, Progress};
+
+/// A change to a file with such a name means that the set-up must run again.
+const LOCK_FILES: [&str; 10] = [
+    ".lock",
+    ".lockb",
+    "-lock.json",
+    "-lock.yaml",
+    "shrinkwrap.json",
+    "package.json",
+    "go.sum",
+    "go.mod",
+    "pyproject.toml",
+    "setup.py",
+];
+
+/// How a command failed, and the end of its output.
+type Failed = (String, String);
+
+/// The last set-up that succeeded.
+#[derive(Serialize, Deserialize)]
+struct Setup {
+    command: String,
+    commit: Oid,
+    /// What it left untracked. If any of it is gone, it runs again.
+    made: Vec<String>,
+}
+
+pub struct CheckTree<'a> {
+    engine: &'a Engine,
+    repository: &'a Repository,
+    policy: &'a Policy,
+    path: PathBuf,
+}
+
+impl<'a> CheckTree<'a> {
+    pub fn new(engine: &'a Engine, repository: &'a Repository, policy: &'a Policy) -> Self {
+        Self { engine, repository, policy, path: repository.home().join(".check") }
+    }
+
+    /// Runs a check once on a commit. `None` is a pass.
+    pub fn run(&self, check: &Check, commit: &Oid) -> Result<Option<Failed>> {
+        // The last check's processes hold this lock until they are dead, even if their accede was killed.
+        let turn = lock(&self.repository.state_dir().join("check.lock"))?;
+        if !self.path.join(".git").is_file() || self.prepare(commit).is_err() {
+            self.repository.add_scratch_worktree(&self.path, commit)?;
+            self.prepare(commit)?;
+        }
+        if let Some((ending, output)) = self.set_up(check, commit, &turn)? {
+            return Ok(Some((format!("could not start, as the set-up {ending},"), output)));
+        }
+        let failed = self.execute(&check.run, check, &turn)?;
+        if failed.is_some() {
+            return Ok(failed);
+        }
+        let changed = self.git(["diff", "--name-only", "-z", "--no-ext-diff", commit, "--"]).fields();
+        Ok(match changed.unwrap_or_else(|error| vec![error.message]) {
+            changed if changed.is_empty() => None,
+            changed => {
+                Some(("changed tracked files, so its result does not count,".to_owned(), changed.join("\n")))
+            }
+        })
+    }
+
+    fn git<'b>(&self, arguments: impl IntoIterator<Item = &'b str>) -> Git {
+        // A check may have deleted `.git`; git must then not find a repository further up.
+        Git::new(&self.path, arguments).env("GIT_CEILING_DIRECTORIES", self.repository.home())
+    }
+
+    fn prepare(&self, commit: &Oid) -> Result<()> {
+        // Detaching first keeps a check that switched branches from having that branch moved.
+        // No hooks: with `core.hooksPath` inside the tree they would be proposed code, run with our secrets.
+        let options =
+            ["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0", "-c", "core.sparseCheckout=false"];
+        self.git(options).args(["checkout", "--quiet", "--force", "--detach", commit]).run()?;
+        let caches = self.policy.checks.values().flat_map(|check| &check.caches);
+        self.git(["clean", "-ffdxq"]).args(caches.map(|cache| format!("--exclude={cache}"))).run()?;
+        if self.path.join(".gitmodules").exists() {
+            self.git(["submodule", "update", "--quiet", "--init", "--recursive", "--force"]).run()?;
+            self.git(["submodule", "foreach", "--quiet", "--recursive", "git clean -ffdxq"]).run()?;
+        }
+        Ok(())
+    }
+
+    fn set_up(&self, check: &Check, commit: &Oid, turn: &File) -> Result<Option<Failed>> {
+        let Some(command) = &self.policy.workspace.setup else { return Ok(None) };
+        let marker = self.repository.state_dir().join("check-setup.json");
+        let last = fs::read(&marker).ok().and_then(|bytes| serde_json::from_slice::<Setup>(&bytes).ok());
+        if last.is_some_and(|last| last.command == *command && self.still_serves(&last, commit)) {
+            return Ok(None);
+        }
+        fs::write(&marker, "").context("note the check tree's set-up")?;
+        let failed = self.execute(command, check, turn)?;
+        if failed.is_none() {
+            let made = self.git(["ls-files", "--others", "--directory", "-z"]).fields()?;
+            let setup = serde_json::to_vec(&Setup { command: command.clone(), commit: commit.clone(), made });
+            fs::write(&marker, setup.context("note the set-up")?).context("note the check tree's set-up")?;
+        }
+        Ok(failed)
+    }
+
+    fn still_serves(&self, setup: &Setup, commit: &Oid) -> bool {
+        let is_lock_file = |path: &str| {
+            LOCK_FILES.iter().any(|ending| path.ends_with(ending))
+                || (path.contains("requirements") && path.ends_with(".txt"))
+        };
+        let changes = self.repository.diff(&setup.commit, commit);
+        setup.made.iter().all(|path| self.path.join(path).exists())
+            && changes.is_ok_and(|changes| !changes.iter().any(|change| is_lock_file(&change.path)))
+    }
+
+    fn execute(&self, command: &str, check: &Check, turn: &File) -> Result<Option<Failed>> {
+        let on_line = |line: &str| self.engine.report(Progress::Output(line));
+        let held = turn.try_clone().context("share the check tree's lock")?;
+        let mut process =
+            Process::shell(command, &self.path).timeout(check.timeout.0).hold(held).on_line(&on_line);
+        let variables =
+            ports::environment(&self.path, &ports::for_checks(self.repository.root(), self.policy));
+        // Proposed code is no owner, and gets no secret.
+        for (name, value) in variables.into_iter().chain([("ACCEDE_AGENT".to_owned(), "check".into())]) {
+            process = process.env(name, value);
+        }
+        let secrets = self.engine.secrets(self.policy)?;
+        Ok(match process.without(secrets).run() {
+            Ok(finished) if finished.succeeded() => None,
+            Ok(finished) => Some((finished.ending.to_string(), finished.tail)),
+            Err(error) if error.code == CANNOT_START => Some(("could not start".to_owned(), error.message)),
+            Err(error) => return Err(error),
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! One project's coordinator. Its methods are spread over the modules that they belong to.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use accede_core::state::{Empty, State};
+use accede_core::{Oid, Policy, Result};
+use accede_ledger::Ledger;
+
+use crate::Project;
+use crate::adapters::Adapters;
+
+/// What the engine is doing, for whoever is watching.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// A slow step begins, and the one before it is over.
+    Step(&'a str),
+    /// A line from the command that is running.
+    Output(&'a str),
+    /// Something that the reader should see and keep.
+    Note(&'a str),
+}
+
+/// Gives the current versions of `fact:` resources, which live outside the ledger.
+pub trait Versions: Send + Sync {
+    /// Why `resource` is no longer at `version` on the planned `trunk`, if so.
+    fn staleness(
+        &self,
+        project: &Project,
+        resource: &str,
+        version: &str,
+        trunk: Option<&Oid>,
+    ) -> Result<Option<String>>;
+}
+
+/// Can be shared between threads. Any number of processes may have one for the same project.
+pub struct Engine {
+    pub project: Project,
+    pub ledger: Ledger,
+    pub facts: Option<Box<dyn Versions>>,
+    pub watcher: Box<dyn Fn(Progress) + Send + Sync>,
+    /// An owner is replacing a policy that does not parse. Nothing else can commit meanwhile.
+    pub replacing_policy: bool,
+    /// The last few policies that were parsed, with their bytes.
+    pub(crate) parsed: Mutex<Vec<(Vec<u8>, Arc<Policy>)>>,
+}
+
+impl Engine {
+    /// Opens the project that holds `directory`. Nothing is written until something is recorded.
+    pub fn open(directory: &Path) -> Result<Self> {
+        let project = Project::discover(directory)?;
+        Ok(Self {
+            ledger: Ledger::open(&project.state_dir),
+            project,
+            facts: None,
+            watcher: Box::new(|_| {}),
+            replacing_policy: false,
+            parsed: Mutex::default(),
+        })
+    }
+
+    /// Reads the state, without making a ledger where there is none.
+    pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
+        if self.ledger.is_new() { read(&Empty) } else { self.ledger.read(read) }
+    }
+
+    pub fn outside(&self, policy: &Policy) -> Adapters {
+        Adapters::new(self.project.root.clone()).withholding(policy.secrets())
+    }
+
+    /// The variables to keep from proposed code. A proposed policy cannot shorten the trunk's list.
+    pub fn secrets(&self, policy: &Policy) -> Result<Vec<String>> {
+        Ok([policy.secrets(), self.rules()?.policy.secrets()].concat())
+    }
+
+    pub fn report(&self, progress: Progress) {
+        (self.watcher)(progress);
+    }
+}

@@ -1,0 +1,167 @@
+//! Keeping effects moving until they are over, or cannot move for now.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use accede_core::records::{Effect, Unit};
+use accede_core::state::{Records, Select, State};
+use accede_core::{Actor, Result};
+
+use super::{Outbox, Step, needs_owner};
+use crate::adapters::Answer;
+use crate::plan::Work;
+use crate::queue::Pause;
+use crate::{Engine, Progress};
+
+const LANES_AT_ONCE: usize = 8;
+
+/// A committed unit's effects, each followed by its reversal if it has one.
+pub fn effects_of(state: &dyn State, unit: &Unit) -> Result<Vec<Effect>> {
+    let Some(proposal) = &unit.proposal else { return Ok(Vec::new()) };
+    let ids = (0..proposal.manifest.calls().count()).map(|index| proposal.id('e', index));
+    let ids = ids.flat_map(|id| [Effect::reversal_id(&id), id]).collect::<Vec<_>>();
+    let mut effects =
+        ids.iter().filter_map(|id| state.get::<Effect>(id).transpose()).collect::<Result<Vec<_>>>()?;
+    effects.sort_by_key(|effect| (effect.progress.place, effect.reverses.is_some()));
+    Ok(effects)
+}
+
+impl Engine {
+    /// Runs `work` with the outbox under the policy that is in force now.
+    pub fn with_outbox<T>(&self, actor: &Actor, work: impl FnOnce(&Outbox) -> Result<T>) -> Result<T> {
+        let policy = self.rules()?.policy;
+        work(&Outbox { ledger: &self.ledger, outside: &self.outside(&policy), policy: &policy, actor })
+    }
+
+    /// Sends one task's effects, or everyone's. It waits up to `patience` for each that is not yet due.
+    pub fn send_effects(&self, actor: &Actor, only: Option<&Work>, patience: Duration) -> Result<()> {
+        let (mut pause, mut rested) = (Pause::default(), HashSet::new());
+        loop {
+            let mut open = self.read(|state| match only {
+                Some(work) => Ok(work
+                    .units
+                    .iter()
+                    .map(|unit| effects_of(state, unit))
+                    .collect::<Result<Vec<_>>>()?
+                    .concat()),
+                None => state.select::<Effect>(Select::Lists(Effect::OPEN)),
+            })?;
+            open.retain(|effect| !effect.progress.state.is_finished() && !rested.contains(&effect.id));
+            if open.is_empty() {
+                return Ok(());
+            }
+            let steps = self.chase_all(actor, open)?;
+            let mut waits = false;
+            for (id, step) in steps {
+                match step {
+                    Step::Finished => {}
+                    Step::Busy if !patience.is_zero() => waits = true,
+                    Step::NotBefore(at) if at < self.ledger.next()?.time + patience => waits = true,
+                    step => {
+                        if let (Step::Unable(reason), false) = (step, patience.is_zero()) {
+                            self.report(Progress::Note(&format!("effect {id} stays pending: {reason}")));
+                        }
+                        rested.insert(id);
+                    }
+                }
+            }
+            if waits {
+                pause.wait();
+            }
+        }
+    }
+
+    /// Lanes go side by side, so that a slow receiver holds up only its own.
+    fn chase_all(&self, actor: &Actor, effects: Vec<Effect>) -> Result<Vec<(String, Step)>> {
+        let mut lanes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        effects.into_iter().for_each(|effect| lanes.entry(effect.lane).or_default().push(effect.id));
+        let helpers = lanes.len().min(LANES_AT_ONCE) - 1;
+        let lanes = Mutex::new(lanes.into_values());
+        let work = || -> Result<Vec<(String, Step)>> {
+            let next = || lanes.lock().unwrap_or_else(PoisonError::into_inner).next();
+            let chase = |id: String| self.chase(actor, &id, false).map(|step| (id, step));
+            std::iter::from_fn(next).flatten().map(chase).collect()
+        };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
+            let others = |own| {
+                threads
+                    .into_iter()
+                    .map(|thread| thread.join().expect("a lane's thread does not panic"))
+                    .chain([own])
+            };
+            Ok(others(work()).collect::<Result<Vec<_>>>()?.concat())
+        })
+    }
+
+    /// Steps an effect, and whatever stands before it, until it is over or something must wait.
+    fn chase(&self, actor: &Actor, id: &str, is_caller: bool) -> Result<Step> {
+        let mut current = id.to_owned();
+        loop {
+            // The policy is read anew each time: authority is judged as each effect leaves.
+            let step = self.with_outbox(actor, |outbox| {
+                let step = if is_caller && current == id { outbox.begin(id) } else { outbox.step(&current) }?;
+                if step != Step::Advanced {
+                    return Ok(step);
+                }
+                let effect = self.read(|state| Effect::find(state, &current))?;
+                if needs_owner(&effect) {
+                    self.announce_effect(outbox.policy, &effect);
+                }
+                Ok(if effect.progress.state.is_finished() { Step::Finished } else { step })
+            })?;
+            match step {
+                Step::Behind(other) => current = other,
+                Step::Advanced => {}
+                Step::Finished if current != id => current = id.to_owned(),
+                // Another client's `caller` effect is ahead: it is begun soon, or cancelled.
+                Step::Stuck
+                    if current != id
+                        && is_caller
+                        && !self.read(|state| {
+                            Effect::find(state, &current).map(|effect| needs_owner(&effect))
+                        })? =>
+                {
+                    return Ok(Step::Busy);
+                }
+                step => return Ok(step),
+            }
+        }
+    }
+
+    /// Records a caller's answer, and sends what then follows in its task.
+    pub fn finish_effect(
+        &self,
+        actor: &Actor,
+        unit: &Unit,
+        id: &str,
+        attempt: u32,
+        answer: Answer,
+    ) -> Result<()> {
+        let effect = self.with_outbox(actor, |outbox| {
+            outbox.finish(id, attempt, answer)?;
+            let effect = self.read(|state| Effect::find(state, id))?;
+            if needs_owner(&effect) {
+                self.announce_effect(outbox.policy, &effect);
+            }
+            Ok(effect)
+        })?;
+        if effect.next.is_none() && effect.previous.is_none() {
+            return Ok(());
+        }
+        self.send_effects(actor, Some(&self.read(|state| Work::of(state, unit))?), Duration::ZERO)
+    }
+
+    /// Waits for a `caller` effect's turn, and records the attempt. Any step but `Begun` means: do not perform it.
+    pub fn begin_effect(&self, actor: &Actor, id: &str) -> Result<Step> {
+        let (mut pause, started) = (Pause::default(), std::time::Instant::now());
+        loop {
+            match self.chase(actor, id, true)? {
+                Step::Busy if started.elapsed() < super::PATIENCE => pause.wait(),
+                Step::NotBefore(at) if at < self.ledger.next()?.time + super::PATIENCE => pause.wait(),
+                step => return Ok(step),
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Who changed these files on the trunk? The trailers of its commits say.
+
+use accede_core::{Finding, Oid, Result};
+use accede_git::Repository;
+
+pub const UNIT_TRAILER: &str = "Accede-Unit";
+const MOST_CULPRITS: usize = 64;
+const MOST_NAMED: usize = 3;
+const MOST_PATHS: usize = 100;
+const LINES_OF_CHANGE: usize = 40;
+
+/// One commit on the trunk's own line.
+#[derive(Clone, Debug)]
+pub struct Culprit {
+    pub commit: Oid,
+    /// Its unit or, for a commit made outside accede, its short id.
+    pub name: String,
+}
+
+impl Culprit {
+    /// The start of what it did to `paths`, or to everything.
+    pub fn change(&self, repository: &Repository, paths: &[&str]) -> Result<Option<String>> {
+        let Some(parent) = repository.resolve(&format!("{}^", self.commit))? else { return Ok(None) };
+        let patch = repository.patch(&parent, &self.commit, &paths[..paths.len().min(MOST_PATHS)])?;
+        let noise = |line: &&str| line.starts_with("diff --git ") || line.starts_with("index ");
+        let mut lines =
+            patch.lines().filter(|line| !noise(line)).map(|line| &line[..line.floor_char_boundary(200)]);
+        let mut shown: Vec<&str> = lines.by_ref().take(LINES_OF_CHANGE).collect();
+        let more = format!("… the rest: git show --first-parent {}", self.commit.short());
+        shown.extend(lines.next().map(|_| more.as_str()));
+        Ok(Some(shown.join("\n")))
+    }
+}
+
+/// The commits of `trunk` that `since` lacks and that touch `paths` (or anything), newest first.
+pub fn culprits(repository: &Repository, since: &Oid, trunk: &Oid, paths: &[&str]) -> Result<Vec<Culprit>> {
+    let format = format!("--format=%H %(trailers:key={UNIT_TRAILER},valueonly,separator=%x20)");
+    let git = repository.git(["rev-list", "--first-parent", "--no-commit-header", &format]);
+    let git = git.args([format!("--max-count={MOST_CULPRITS}"), format!("{since}..{trunk}")]);
+    let text = git.paths(paths.iter().take(MOST_PATHS)).text()?;
+    let culprit = |line: &str| {
+        let mut words = line.split_whitespace();
+        let commit = Oid::new(words.next()?);
+        Some(Culprit { name: words.next_back().unwrap_or(commit.short()).to_owned(), commit })
+    };
+    Ok(text.lines().filter_map(culprit).collect())
+}
+
+/// Names, in a finding, the units that changed its places since `since`, and adds the latest change.
+pub fn blame(repository: &Repository, since: &Oid, trunk: &Oid, mut finding: Finding) -> Result<Finding> {
+    let paths: Vec<&str> = finding.locations.iter().map(|location| location.path.as_str()).collect();
+    let mut found = if paths.is_empty() { Vec::new() } else { culprits(repository, since, trunk, &paths)? };
+    found.truncate(MOST_NAMED);
+    if let Some(latest) = found.first() {
+        finding.change = latest.change(repository, &paths)?;
+    }
+    Ok(finding.with(found.into_iter().map(|culprit| culprit.name)))
+}

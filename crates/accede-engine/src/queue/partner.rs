@@ -1,0 +1,123 @@
+//! Finding the landed unit that a failing task clashes with.
+
+use std::sync::Arc;
+
+use accede_core::records::{Task, Unit};
+use accede_core::state::Records;
+use accede_core::validate::{Judgement, waits_for};
+use accede_core::{Code, Oid, Policy, Result};
+use accede_git::{Merge, Repository};
+
+use super::pass::Pass;
+use crate::checks::{Checker, Failure};
+use crate::plan::{Culprit, Planned, culprits, repair};
+
+/// A task that turned a passing tree into a failing one.
+pub struct Loser {
+    pub planned: Planned,
+    pub failure: Failure,
+    pub policy: Arc<Policy>,
+}
+
+/// With whom a task fails.
+pub(super) enum Partner {
+    Nobody,
+    Found(Culprit),
+    /// It fails on a trunk too far back to search, or on one where the check cannot be compared.
+    Untraced,
+}
+
+impl Loser {
+    /// Tries the task on ever later trunks. Most failures are the task's own, so the earliest comes first.
+    pub(super) fn partner(&self, repository: &Repository, checker: &mut Checker) -> Result<Partner> {
+        let Planned { work, before, .. } = &self.planned;
+        let heads: Vec<&Oid> = work.units.iter().flat_map(Unit::head).collect();
+        let mut landed = Vec::new();
+        for head in &heads {
+            let since = culprits(repository, head, before, &[])?;
+            landed = std::cmp::max_by_key(landed, since, Vec::len);
+        }
+        landed.reverse();
+        let Some(start) = landed
+            .first()
+            .map(|first| repository.resolve(&format!("{}^", first.commit)))
+            .transpose()?
+            .flatten()
+        else {
+            return Ok(Partner::Nobody);
+        };
+        let mut passes = |count: usize| -> Result<Option<bool>> {
+            let last = count.checked_sub(1).map(|index| &landed[index]);
+            let mut commit = last.map_or(&start, |last| &last.commit).clone();
+            for head in &heads {
+                let Merge::Clean(tree) = repository.merge(&commit, head)? else { return Ok(None) };
+                commit = repository.scratch_commit(&tree, &[&commit, head], "Merge")?;
+            }
+            let setting = last.map_or("alone".to_owned(), |last| format!("after {}", last.name));
+            let label = format!("{} {setting}", work.task.name);
+            Ok(Some(checker.run(&self.policy, &self.failure.required, &commit, &label)?.passed))
+        };
+        match passes(0)? {
+            Some(true) => {}
+            Some(false) if repository.is_ancestor(&start, heads[0])? => return Ok(Partner::Nobody),
+            _ => return Ok(Partner::Untraced),
+        }
+        let (mut good, mut bad) = (0, landed.len());
+        while bad - good > 1 {
+            let middle = good.midpoint(bad);
+            match passes(middle)? {
+                Some(true) => good = middle,
+                Some(false) => bad = middle,
+                None => return Ok(Partner::Untraced),
+            }
+        }
+        Ok(Partner::Found(landed.swap_remove(good)))
+    }
+
+    pub(super) fn finding(&self, repository: &Repository, partner: Partner) -> Result<accede_core::Finding> {
+        let describe = |setting: &str| self.failure.finding(Code::CheckFailed, setting);
+        Ok(match partner {
+            Partner::Nobody => describe("on this change alone"),
+            Partner::Untraced => describe("with this change on the trunk"),
+            Partner::Found(culprit) => {
+                let mut finding = describe(&format!("together with {}, and passes without it", culprit.name));
+                finding.change = culprit.change(repository, &[])?;
+                finding.with([culprit.name])
+            }
+        })
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn explain(&mut self, loser: &Loser) -> Result<Vec<Judgement>> {
+        let work = &loser.planned.work;
+        let finding = match loser.failure.required.task.as_ref().filter(|task| **task != work.task.name) {
+            Some(task) => {
+                let units = self
+                    .engine
+                    .read(|state| state.get::<Task>(task))?
+                    .map_or(vec![task.clone()], |task| task.units);
+                loser
+                    .failure
+                    .finding(Code::CheckFailed, &format!("with this change, and is a condition of {task}"))
+                    .with(units)
+            }
+            None => loser.finding(self.repository, loser.partner(self.repository, &mut self.checker)?)?,
+        };
+        let with_code: Vec<String> =
+            work.units.iter().filter(|unit| unit.head().is_some()).map(|unit| unit.name.clone()).collect();
+        let judge = |unit: &Unit| {
+            let finding = match unit.head() {
+                Some(_) => {
+                    finding.clone().hint(repair(unit, &format!("make `{}` pass", loser.failure.run.run)))
+                }
+                None if with_code.is_empty() => {
+                    finding.clone().hint("submit again once it passes on the trunk")
+                }
+                None => waits_for(&work.task.name, &with_code),
+            };
+            Judgement::of(unit, vec![finding])
+        };
+        Ok(work.units.iter().map(judge).collect())
+    }
+}

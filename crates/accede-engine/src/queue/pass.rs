@@ -1,0 +1,154 @@
+//! One pass over the queue: every task that was waiting when it began lands, is returned or is held.
+
+use std::collections::HashSet;
+
+use accede_core::validate::Judgement;
+use accede_core::{Actor, Code, Finding, Result};
+use accede_git::Repository;
+
+use super::partner::Loser;
+use crate::checks::Checker;
+use crate::commit::{self, Batch, Published};
+use crate::plan::{Planned, Work};
+use crate::{Engine, Progress, Rules};
+
+/// After so many rounds in a row that were checked and then came to nothing, the rest is held.
+const MOST_WASTED_ROUNDS: u32 = 8;
+
+pub struct Pass<'a> {
+    pub engine: &'a Engine,
+    pub actor: &'a Actor,
+    pub repository: &'a Repository,
+    pub checker: Checker<'a>,
+    /// One unit of each task that is still undecided, oldest first.
+    pub waiting: Vec<String>,
+    /// Tasks that have gone to the back once, to follow what they depend on.
+    pub postponed: HashSet<String>,
+    /// The trunk itself fails, so each task is tried alone: one may mend it.
+    pub trunk_is_red: bool,
+    pub losers: Vec<Loser>,
+    wasted_rounds: u32,
+    landed: bool,
+}
+
+impl<'a> Pass<'a> {
+    /// Needs the queue's lease. Says whether anything landed.
+    pub fn run(engine: &'a Engine, actor: &'a Actor) -> Result<bool> {
+        let recovered = engine.recover(actor)? == Some(Published::Settled);
+        let policy = engine.rules()?.policy;
+        let work = engine.waiting_work()?.into_iter().filter(|work| work.needs_queue(&policy));
+        let waiting: Vec<String> = work.map(|work| work.units[0].name.clone()).collect();
+        if waiting.is_empty() {
+            return Ok(recovered);
+        }
+        let repository = engine.project.repository()?;
+        let mut pass = Self {
+            engine,
+            actor,
+            repository,
+            checker: Checker::new(engine, repository, Some(actor)),
+            waiting,
+            postponed: HashSet::new(),
+            trunk_is_red: false,
+            losers: Vec::new(),
+            wasted_rounds: 0,
+            landed: recovered,
+        };
+        while !pass.waiting.is_empty() {
+            engine.recover(actor)?;
+            let rules = engine.fetch_rules()?;
+            let batch = pass.plan(&rules)?;
+            if !batch.is_empty() {
+                pass.check_and_land(&rules, &batch)?;
+            }
+        }
+        // Looking for partners costs check runs, so it comes after the good work has landed.
+        for loser in std::mem::take(&mut pass.losers) {
+            let judgements = pass.explain(&loser)?;
+            engine.record(actor, judgements)?;
+        }
+        Ok(pass.landed)
+    }
+
+    /// Takes a task off this pass.
+    pub fn dismiss(&mut self, work: &Work) {
+        self.waiting.retain(|name| !work.task.units.contains(name));
+    }
+
+    pub fn judge(&mut self, work: &Work, judgements: Vec<Judgement>) -> Result<()> {
+        self.dismiss(work);
+        self.engine.record(self.actor, judgements)
+    }
+
+    fn hold_all(&mut self, batch: &[Planned], finding: &Finding) -> Result<()> {
+        batch.iter().try_for_each(|planned| {
+            self.judge(&planned.work, planned.work.judge(std::slice::from_ref(finding)))
+        })
+    }
+
+    /// Steps 3 to 5 for a batch that passed `checks`. Says whether it landed.
+    pub fn land(&mut self, rules: &Rules, batch: &[Planned], checks: Vec<String>) -> Result<bool> {
+        let (engine, (trunk, old)) = (self.engine, rules.trunk(self.engine)?);
+        let Some(last) = batch.last() else { return Ok(true) };
+        let busy = trunk.busy(&self.repository.diff(old, &last.after)?)?;
+        if !busy.is_empty() {
+            for planned in batch {
+                let mine = |finding: &&Finding| planned.paths().any(|path| *path == finding.subject);
+                let findings: Vec<Finding> = busy.iter().filter(mine).take(5).cloned().collect();
+                if !findings.is_empty() {
+                    self.judge(&planned.work, planned.work.judge(&findings))?;
+                }
+            }
+            return Ok(false);
+        }
+        let mut candidates = Vec::new();
+        for planned in batch {
+            let mut candidate = planned.candidate.clone();
+            for (unit, member) in planned.work.units.iter().zip(&mut candidate.members) {
+                member.findings.extend(engine.stale_outside_reads(
+                    &rules.policy,
+                    unit,
+                    Some(&planned.before),
+                )?);
+            }
+            candidates.push(candidate);
+        }
+        let (new, tree) = (last.after.clone(), last.tree.clone());
+        let checked = Batch { trunk: trunk.name.clone(), old: old.clone(), new, tree, checks, candidates };
+        // A policy that lives in the folder can change with no move of the trunk.
+        let intent = match engine.rules()?.policy.digest == rules.policy.digest {
+            true => engine
+                .ledger
+                .write(self.actor, |transaction| commit::decide(transaction, &rules.policy, checked))?,
+            false => None,
+        };
+        match intent.map(|intent| commit::publish(&engine.ledger, self.actor, trunk, &intent)).transpose()? {
+            Some(Published::Settled) => {
+                batch.iter().for_each(|planned| self.dismiss(&planned.work));
+                (self.landed, self.trunk_is_red, self.wasted_rounds) = (true, false, 0);
+                return Ok(true);
+            }
+            Some(Published::Refused(reason)) => {
+                let finding =
+                    Finding::block(Code::TrunkBusy, &trunk.name, format!("{} refused to move", trunk.name));
+                self.hold_all(
+                    batch,
+                    &Finding { output: Some(reason), ..finding.hint("clear the cause, then: accede land") },
+                )?;
+            }
+            _ if self.wasted_rounds == MOST_WASTED_ROUNDS => {
+                let message =
+                    format!("{} or the ledger changes faster than the checks can finish", trunk.name);
+                self.hold_all(
+                    batch,
+                    &Finding::block(Code::TrunkBusy, &trunk.name, message).hint("later: accede land"),
+                )?;
+            }
+            _ => {
+                self.wasted_rounds += 1;
+                engine.report(Progress::Note("something changed while the checks ran, so planning again"));
+            }
+        }
+        Ok(false)
+    }
+}

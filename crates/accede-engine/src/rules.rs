@@ -1,0 +1,141 @@
+//! Finding the trunk, and the policy that is in force on it.
+
+use std::io::{ErrorKind, Read};
+use std::sync::{Arc, PoisonError};
+
+use accede_core::policy::POLICY_FILE;
+use accede_core::records::{KnownPolicy, TrunkPosition};
+use accede_core::source::LARGEST_FILE;
+use accede_core::state::Records;
+use accede_core::{Context, Error, Oid, Policy, Result};
+use accede_git::Repository;
+
+use crate::Engine;
+use crate::trunk::{GitTrunk, Trunk};
+
+const POLICIES_KEPT: usize = 4;
+
+/// The policy and the trunk at one moment.
+pub struct Rules<'a> {
+    pub policy: Arc<Policy>,
+    /// `None` outside a repository.
+    pub trunk: Option<GitTrunk<'a>>,
+    /// `None` too while the trunk does not exist.
+    pub tip: Option<Oid>,
+    /// What the ledger said of the trunk just before. If that changes, these rules may be old.
+    pub position: Option<TrunkPosition>,
+}
+
+impl<'a> Rules<'a> {
+    /// The trunk and its tip, for work on code.
+    pub fn trunk(&self, engine: &Engine) -> Result<(&GitTrunk<'a>, &Oid)> {
+        let repository = engine.project.repository()?;
+        self.trunk.as_ref().zip(self.tip.as_ref()).ok_or_else(|| {
+            let name = self.trunk.as_ref().map_or("", |trunk| &trunk.name);
+            match repository.resolve("HEAD") {
+                Ok(None) => Error::input("no-trunk", "the repository has no commits yet")
+                    .hint("make a first commit: git add . && git commit -m 'First commit'"),
+                _ => Error::input("no-trunk", format!("the trunk, {name}, does not exist"))
+                    .hint(format!("fetch or create that branch, or set `trunk` in {POLICY_FILE}")),
+            }
+        })
+    }
+}
+
+impl Engine {
+    /// The rules as far as this machine knows them, with no call to a remote.
+    pub fn rules(&self) -> Result<Rules<'_>> {
+        self.load_rules(false)
+    }
+
+    /// The rules after fetching a remote trunk.
+    pub fn fetch_rules(&self) -> Result<Rules<'_>> {
+        self.load_rules(true)
+    }
+
+    fn load_rules(&self, fetch: bool) -> Result<Rules<'_>> {
+        let position = self.read(|state| state.only::<TrunkPosition>())?;
+        let in_folder = self.folder_policy();
+        let Some(repository) = &self.project.repository else {
+            return Ok(Rules { policy: in_folder?, trunk: None, tip: None, position });
+        };
+        let known = position.as_ref().map(|position| position.name.clone());
+        let name = match in_folder.as_ref().ok().and_then(|policy| policy.trunk.clone()).or(known) {
+            Some(name) => name,
+            None => usual_trunk(repository)?,
+        };
+        let open = |name: &str| {
+            let trunk = GitTrunk::new(repository, name)?;
+            let known = trunk.known_tip()?;
+            let tip =
+                if trunk.is_remote() && (fetch || known.is_none()) { Some(trunk.tip()?) } else { known };
+            let policy = tip.as_ref().map(|tip| self.trunk_policy(repository, name, tip)).transpose()?;
+            Ok::<_, Error>((trunk, tip, policy.flatten()))
+        };
+        let (mut trunk, mut tip, mut policy) = open(&name)?;
+        // A local branch may only point the way, as `main` does with `trunk = "origin/main"`.
+        if let Some(other) =
+            policy.as_ref().and_then(|policy| policy.trunk.clone()).filter(|other| *other != name)
+        {
+            let pointer = policy;
+            (trunk, tip, policy) = open(&other)?;
+            policy = policy.or(pointer);
+        }
+        Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, position })
+    }
+
+    pub(crate) fn folder_policy(&self) -> Result<Arc<Policy>> {
+        let mut bytes = Vec::new();
+        let file = std::fs::File::open(self.project.root.join(POLICY_FILE));
+        match file.and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            other => drop(other.context(format_args!("read {POLICY_FILE}"))?),
+        }
+        self.parse_policy(bytes)
+    }
+
+    fn trunk_policy(&self, repository: &Repository, name: &str, tip: &Oid) -> Result<Option<Arc<Policy>>> {
+        match self.policy_at(repository, tip) {
+            Err(error) if error.code == "bad-policy" && self.replacing_policy => {
+                self.last_good_policy().map(Some)
+            }
+            Err(error) if error.code == "bad-policy" => Err(error.hint(format!(
+                "this is the policy on {name}. An owner mends it there with git, \
+                 or in a unit, adding --replace-policy to each accede command"
+            ))),
+            other => other,
+        }
+    }
+
+    /// The policy in a commit or tree, if it has one.
+    pub(crate) fn policy_at(&self, repository: &Repository, tree: &Oid) -> Result<Option<Arc<Policy>>> {
+        repository.read_file(tree, POLICY_FILE)?.map(|bytes| self.parse_policy(bytes)).transpose()
+    }
+
+    fn last_good_policy(&self) -> Result<Arc<Policy>> {
+        let known = self.read(|state| state.only::<KnownPolicy>())?;
+        self.parse_policy(known.map(|known| known.text.into_bytes()).unwrap_or_default())
+    }
+
+    fn parse_policy(&self, bytes: Vec<u8>) -> Result<Arc<Policy>> {
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, policy)) = parsed.iter().find(|(known, _)| *known == bytes) {
+            return Ok(policy.clone());
+        }
+        let policy = Arc::new(Policy::parse(POLICY_FILE, &bytes)?);
+        parsed.truncate(POLICIES_KEPT - 1);
+        parsed.insert(0, (bytes, policy.clone()));
+        Ok(policy)
+    }
+}
+
+/// The trunk of a project whose policy names none.
+fn usual_trunk(repository: &Repository) -> Result<String> {
+    for name in ["main", "master"] {
+        if repository.resolve(&format!("refs/heads/{name}"))?.is_some() {
+            return Ok(name.to_owned());
+        }
+    }
+    let head = accede_git::Git::new(repository.root(), ["symbolic-ref", "--quiet", "--short", "HEAD"]);
+    Ok(head.answer()?.unwrap_or_else(|| "main".to_owned()))
+}

@@ -1,0 +1,126 @@
+//! Keeping a checkout of the trunk in step with it, and never at the cost of a person's edits.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use accede_core::{Change, Code, Finding, Oid, Result};
+use accede_git::{Git, Repository};
+
+use super::GitTrunk;
+
+/// Past this many paths, asking git about the whole tree is cheaper than naming them.
+const MOST_NAMED: usize = 200;
+
+impl GitTrunk<'_> {
+    pub(super) fn checkouts(&self) -> Result<Vec<PathBuf>> {
+        if self.is_remote() {
+            return Ok(Vec::new());
+        }
+        let worktrees = self.repository.worktrees()?.into_iter();
+        let on_trunk = worktrees.filter(|worktree| worktree.branch.as_ref() == Some(&self.branch));
+        Ok(on_trunk.map(|worktree| worktree.path).filter(|path| path.join(".git").exists()).collect())
+    }
+
+    /// A `trunk-busy` finding for each path that landing `changes` would overwrite in a checkout.
+    pub fn busy(&self, changes: &[Change]) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for checkout in self.checkouts()? {
+            for path in overlap(&checkout, changes)? {
+                let message =
+                    format!("landing would overwrite uncommitted work on {path} in {}", checkout.display());
+                let finding = Finding::block(Code::TrunkBusy, &path, message).at(path, None);
+                findings.push(finding.hint("commit, move or undo that work, then: accede land"));
+            }
+        }
+        Ok(findings)
+    }
+}
+
+/// The changed paths at which a checkout holds something that git does not.
+fn overlap(checkout: &Path, changes: &[Change]) -> Result<BTreeSet<String>> {
+    let paths: BTreeSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let mut busy = BTreeSet::new();
+    if paths.is_empty() {
+        return Ok(busy);
+    }
+    let status =
+        Git::new(checkout, ["status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules"]);
+    let rows = status.paths(paths.iter().filter(|_| paths.len() <= MOST_NAMED)).fields()?;
+    busy.extend(
+        rows.iter().filter_map(|row| row.get(3..)).filter(|path| paths.contains(path)).map(String::from),
+    );
+    busy.extend(in_the_way(checkout, changes)?);
+    Ok(busy)
+}
+
+/// The new paths where an untracked or ignored file stands. Git would overwrite the ignored ones.
+fn in_the_way(checkout: &Path, changes: &[Change]) -> Result<Vec<String>> {
+    let removed: BTreeSet<&str> =
+        changes.iter().filter(|change| change.new.is_none()).map(|change| change.path.as_str()).collect();
+    let is_folder = |path: &str| fs::symlink_metadata(checkout.join(path)).ok().map(|found| found.is_dir());
+    let mut paths = Vec::new();
+    for Change { path, .. } in changes.iter().filter(|change| change.old.is_none()) {
+        let parents = path.match_indices('/').map(|(end, _)| &path[..end]);
+        let file = parents.chain([path.as_str()]).find(|step| is_folder(step) == Some(false));
+        let blocked = match file {
+            Some(file) => !removed.contains(file),
+            None if is_folder(path).is_some() => {
+                !Git::new(checkout, ["ls-files", "--others", "--directory", "--no-empty-directory"])
+                    .paths([path])
+                    .run()?
+                    .is_empty()
+            }
+            None => false,
+        };
+        paths.extend(blocked.then(|| path.clone()));
+    }
+    Ok(paths)
+}
+
+pub(super) fn follow(repository: &Repository, checkout: &Path, old: &Oid, new: &Oid) -> Result<()> {
+    let changes = repository.diff(old, new)?;
+    let whole = || Git::new(checkout, ["read-tree", "-m", "-u", "--no-recurse-submodules", old, new]).run();
+    if !in_the_way(checkout, &changes)?.is_empty() || whole().is_err() {
+        follow_around_edits(checkout, &changes, old, new).map_err(|error| {
+            error
+                .hint(format!("the trunk has moved, but not its checkout in {}", checkout.display()))
+                .hint("clear the cause, then finish with: accede land")
+        })?;
+    }
+    if repository.may_have_hook("post-merge")? {
+        // As after `git merge`, its verdict changes nothing.
+        Git::new(checkout, ["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).output()?;
+    }
+    Ok(())
+}
+
+/// For a checkout that was edited after Decide, or half updated before a crash. Only a file
+/// that is exactly its old version is replaced; any other stays, and shows as an edit.
+fn follow_around_edits(checkout: &Path, changes: &[Change], old: &Oid, new: &Oid) -> Result<()> {
+    let differing = |arguments: &[&str]| -> Result<BTreeSet<String>> {
+        let git = Git::new(checkout, ["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff"]);
+        Ok(git.args(arguments).arg("--").fields()?.into_iter().collect())
+    };
+    let (staged, edited) = (differing(&["--cached", old])?, differing(&[old])?);
+    let occupied: BTreeSet<String> = in_the_way(checkout, changes)?.into_iter().collect();
+    let unstaged = changes.iter().filter(|change| !staged.contains(&change.path));
+    let is_kept = |change: &&Change| {
+        occupied.contains(&change.path)
+            || (edited.contains(&change.path) && checkout.join(&change.path).exists())
+    };
+    let (kept, replaced): (Vec<&Change>, Vec<&Change>) = unstaged.partition(is_kept);
+    for (changes, command) in [(replaced, &["checkout", "--no-overlay"][..]), (kept, &["reset"][..])] {
+        let paths: String = changes.iter().map(|change| format!(":(top,literal){}\0", change.path)).collect();
+        if !paths.is_empty() {
+            let git = Git::new(checkout, command).args([
+                "--quiet",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+                new,
+            ]);
+            git.stdin(paths).run()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! Fetching and pushing a trunk that lives on a remote.
+
+use accede_core::{Oid, Result};
+use accede_git::lock;
+
+use super::{GitTrunk, PUBLISHING_VARIABLE, Swap};
+
+impl GitTrunk<'_> {
+    pub(super) fn fetch(&self, remote: &str) -> Result<()> {
+        // Two fetches at once fail on the tracking ref's lock.
+        let _turn = lock(&self.repository.state_dir().join("fetch.lock"))?;
+        let options =
+            ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
+        let git = self.repository.git(["fetch"]).args(options);
+        let git = git.args(["--", remote, &format!("+{}:{}", self.branch, self.local_ref())]);
+        git.run()
+            .map(drop)
+            .map_err(|error| error.hint(format!("check that {remote} can be reached, and repeat")))
+    }
+
+    pub(super) fn push(&self, remote: &str, old: &Oid, new: &Oid) -> Result<Swap> {
+        let expect = format!("--force-with-lease={}:{old}", self.branch);
+        let git = self.repository.git(["push", "--porcelain", "--no-follow-tags", &expect, "--", remote]);
+        let output = git
+            .arg(format!("{new}:{}", self.branch))
+            .env(PUBLISHING_VARIABLE, new)
+            .env("LC_ALL", "C")
+            .output()?;
+        let report = String::from_utf8_lossy(&output.stdout);
+        let status = report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next());
+        let reason = format!("{} {}", status.unwrap_or_default(), output.stderr).trim().to_owned();
+        Ok(match (output.code, status) {
+            (Some(0), _) => Swap::Moved,
+            (_, Some(status)) if status.contains("rejected]") => Swap::Refused(reason),
+            // With no report and no fatal error, a pre-push hook stopped it before it left.
+            (Some(1), None)
+                if output.stderr.contains("failed to push") && !output.stderr.contains("fatal:") =>
+            {
+                Swap::Refused(reason)
+            }
+            _ => Swap::Unknown(reason),
+        })
+    }
+}

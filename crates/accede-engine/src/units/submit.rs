@@ -1,0 +1,115 @@
+//! Making a proposal.
+
+use accede_core::records::{Proposal, Unit, UnitState};
+use accede_core::state::Records;
+use accede_core::{Actor, Error, Event, Manifest, Oid, Result};
+use accede_ledger::Transaction;
+
+use super::{NewUnit, changeable, manifest};
+use crate::commit::Direct;
+use crate::plan::Work;
+use crate::{Engine, Rules};
+
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    /// A name that is new makes a unit with no workspace.
+    pub unit: String,
+    pub parent: Option<String>,
+    pub head: Option<Oid>,
+    pub manifest: Manifest,
+    /// The caller works in the unit's workspace, which lets it take the unit over from another agent.
+    pub from_workspace: bool,
+    /// Decide a ledger-only task in the same transaction.
+    pub decide: bool,
+}
+
+impl Engine {
+    /// Queues a proposal. Repeating one that has committed is a replay, and changes nothing.
+    pub fn submit(&self, actor: &Actor, rules: &Rules, mut submission: Submission) -> Result<()> {
+        self.check_manifest(rules, &mut submission.manifest, submission.head.as_ref())?;
+        if let Some(head) = &submission.head {
+            // The ref keeps the head from being collected, whatever happens to the branch.
+            let pin = format!("refs/accede/heads/{head}");
+            self.project.repository()?.durable_git(["update-ref", &pin, head]).run()?;
+        }
+        let outcome =
+            self.ledger.write(actor, |transaction| self.propose(transaction, actor, rules, submission))?;
+        self.announce_outcome(outcome)
+    }
+
+    pub(super) fn announce_outcome(&self, outcome: Direct) -> Result<()> {
+        if let Direct::Blocked(news) = outcome { self.announce(&news) } else { Ok(()) }
+    }
+
+    pub(super) fn propose(
+        &self,
+        transaction: &mut Transaction,
+        actor: &Actor,
+        rules: &Rules,
+        submission: Submission,
+    ) -> Result<Direct> {
+        let Submission { unit: name, parent, head, manifest, from_workspace, decide } = submission;
+        let unit = match transaction.get::<Unit>(&name)? {
+            Some(unit) => unit,
+            None => self.add_unit(
+                transaction,
+                actor,
+                rules,
+                NewUnit { name: name.clone(), parent, ..NewUnit::default() },
+            )?,
+        };
+        if !from_workspace {
+            require_author(rules, &unit, actor, "submit")?;
+        }
+        let is_repeat =
+            unit.proposal.as_ref().is_some_and(|old| old.head == head && old.manifest == manifest);
+        if is_repeat && unit.state == UnitState::Committed {
+            return Ok(Direct::Outdated);
+        }
+        // The same proposal again keeps its place in the queue, and the answers that it has.
+        if !(is_repeat && unit.state.is_proposed()) {
+            changeable(transaction, &name)?;
+            manifest::check_against(transaction, rules, &manifest, unit.task.is_none(), transaction.now())?;
+            let proposal =
+                Box::new(Proposal { number: transaction.next().number, by: actor.clone(), head, manifest });
+            transaction.log(Event::Proposed { unit: name.clone(), proposal })?;
+            if self.project.repository.is_none() && Work::of(transaction, &unit)?.needs_queue(&rules.policy) {
+                self.project
+                    .repository()
+                    .map_err(|error| error.hint("a condition that names a check runs on the trunk"))?;
+            }
+        }
+        if decide { self.decide_at_once(transaction, rules, &name) } else { Ok(Direct::Waits) }
+    }
+
+    /// Refuses an actor who may not work on the unit.
+    pub fn require_author(&self, actor: &Actor, unit: &Unit, from_workspace: bool) -> Result<()> {
+        if from_workspace { Ok(()) } else { require_author(&self.rules()?, unit, actor, "submit") }
+    }
+
+    pub fn withdraw(&self, actor: &Actor, name: &str, from_workspace: bool) -> Result<()> {
+        let rules = self.rules()?;
+        self.ledger.write(actor, |transaction| {
+            let unit = changeable(transaction, name)?;
+            if !from_workspace {
+                require_author(&rules, &unit, actor, "withdraw")?;
+            }
+            if unit.state != UnitState::Withdrawn {
+                transaction.log(Event::Withdrawn { unit: unit.name })?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A person's unit that no agent has touched is open to the agent that they hand it to.
+fn require_author(rules: &Rules, unit: &Unit, actor: &Actor, verb: &str) -> Result<()> {
+    let is_handed_over = unit.agents().next().is_none() && unit.proposal.is_none() && verb == "submit";
+    let is_author = [&unit.author].into_iter().chain(&unit.coauthors).any(|author| author.name == actor.name);
+    if is_author || is_handed_over || rules.policy.is_owner(actor) {
+        return Ok(());
+    }
+    let message =
+        format!("{} belongs to {}, so {} may not {verb} it", unit.name, unit.actor().name, actor.name);
+    Err(Error::refused("not-author", message).hint("use a unit of your own, or ask its author or an owner"))
+}

@@ -1,0 +1,132 @@
+//! Which words run which operation.
+
+use std::io::IsTerminal;
+
+use accede_core::Result;
+use clap::Subcommand;
+
+use super::{Invocation, watch};
+use crate::ops::review::{Review, Reviewed};
+use crate::ops::{self, Exit};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Init(ops::init::Init),
+    /// Group units that commit together
+    #[command(subcommand)]
+    Task(TaskCommand),
+    Start(ops::start::Start),
+    Submit(Box<ops::submit::Submit>),
+    /// Recover, drain the queue and send effects
+    Land {
+        /// Keep running, and do so whenever something changes
+        #[arg(long)]
+        watch: bool,
+    },
+    Status(ops::status::Status),
+    Update(ops::update::Update),
+    Check(ops::check::Check),
+    Review(Review),
+    Approve(ops::approve::Approve),
+    Withdraw(ops::withdraw::Withdraw),
+    Log(ops::log::Log),
+    /// Set, show and charge budgets
+    #[command(subcommand)]
+    Budget(BudgetCommand),
+    /// Set and get versioned values
+    #[command(subcommand)]
+    Value(ValueCommand),
+    /// Give agents authority, and take it back
+    #[command(subcommand)]
+    Grant(GrantCommand),
+    /// Approve effects in advance
+    #[command(subcommand)]
+    Approval(ApprovalCommand),
+    /// Run effects, and look into the outbox
+    #[command(subcommand)]
+    Effect(EffectCommand),
+}
+
+impl Command {
+    pub(super) fn run(self, invocation: &Invocation) -> Result<Exit> {
+        match self {
+            Self::Init(init) => invocation.perform(&init),
+            Self::Task(command) => command.run(invocation),
+            Self::Start(start) => invocation.perform(&start),
+            Self::Submit(submit) => invocation.perform(&*submit),
+            Self::Land { watch: false } => invocation.perform(&ops::land::Land {}),
+            Self::Land { watch: true } => watch::land(invocation),
+            Self::Status(status) => invocation.perform(&status),
+            Self::Update(update) => invocation.perform(&update),
+            Self::Check(check) => invocation.perform(&check),
+            Self::Review(review) => invocation.perform(&with_head(invocation, review)?),
+            Self::Approve(approve) => invocation.perform(&approve),
+            Self::Withdraw(withdraw) => invocation.perform(&withdraw),
+            Self::Log(log) => invocation.perform(&log),
+            Self::Budget(command) => command.run(invocation),
+            Self::Value(command) => command.run(invocation),
+            Self::Grant(command) => command.run(invocation),
+            Self::Approval(command) => command.run(invocation),
+            Self::Effect(command) => command.run(invocation),
+        }
+    }
+}
+
+/// A person at a terminal may leave out the head, and then means the one that is proposed now.
+fn with_head(invocation: &Invocation, mut review: Review) -> Result<Review> {
+    if review.head.is_none() && (review.accept || review.reject) && std::io::stdin().is_terminal() {
+        let caller = invocation.caller()?;
+        if let Reviewed::Request(request) =
+            caller.perform(&Review { unit: review.unit.clone(), ..Review::default() })?
+        {
+            review.head = (!caller.actor.is_agent()).then(|| request.head.to_string());
+        }
+    }
+    Ok(review)
+}
+
+/// Declares a group of subcommands, each of which is exactly one operation.
+macro_rules! group {
+    ($name:ident { $($variant:ident($operation:ty)),* $(,)? }) => {
+        #[derive(clap::Subcommand)]
+        pub enum $name {
+            $($variant(Box<$operation>),)*
+        }
+
+        impl $name {
+            pub(super) fn run(self, invocation: &super::Invocation) -> accede_core::Result<crate::ops::Exit> {
+                match self {
+                    $(Self::$variant(operation) => invocation.perform(&*operation),)*
+                }
+            }
+        }
+    };
+}
+
+group!(TaskCommand { New(ops::task::TaskNew) });
+
+group!(BudgetCommand {
+    Set(ops::budget::BudgetSet),
+    Show(ops::budget::BudgetShow),
+    Charge(ops::budget::BudgetCharge),
+    Settle(ops::budget::BudgetSettle),
+});
+
+group!(ValueCommand { Set(ops::value::ValueSet), Get(ops::value::ValueGet) });
+
+group!(GrantCommand { Add(ops::grant::GrantAdd), Revoke(ops::grant::GrantRevoke), List(ops::grant::GrantList) });
+
+group!(ApprovalCommand {
+    Issue(ops::approval::ApprovalIssue),
+    Revoke(ops::approval::ApprovalRevoke),
+    List(ops::approval::ApprovalList),
+});
+
+group!(EffectCommand {
+    Run(ops::effect::EffectRun),
+    List(ops::effect::EffectList),
+    Show(ops::effect::EffectShow),
+    Resolve(ops::effect::EffectResolve),
+    Begin(ops::effect::EffectBegin),
+    Finish(ops::effect::EffectFinish),
+});

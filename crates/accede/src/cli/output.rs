@@ -1,0 +1,44 @@
+//! Printing responses and errors: data on standard output, talk on standard error.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use accede_core::{Context, Error, Result};
+
+use crate::ops::Report;
+use crate::text;
+
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn report(&self, response: &impl Report) -> Result<()> {
+        if self.json {
+            return print(&(serde_json::to_string(response).context("write JSON")? + "\n"));
+        }
+        let mut plain = String::new();
+        response.write(&mut plain).context("write the response")?;
+        print(&text::harmless(&plain))
+    }
+
+    pub fn error(&self, error: &Error) -> ExitCode {
+        // There is nowhere left to report a failure to print.
+        if self.json {
+            let _ = print(&format!("{}\n", serde_json::json!({ "error": error })));
+        } else {
+            let mut plain = format!("error: {error}\n");
+            let _ = text::hints(&mut plain, &error.hints);
+            let _ = std::io::stderr().write_all(text::harmless(&plain).as_bytes());
+        }
+        ExitCode::from(error.kind as u8)
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        // The reader, such as `head`, has seen enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("print the response"),
+    }
+}

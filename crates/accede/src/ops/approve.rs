@@ -1,0 +1,39 @@
+use accede_core::Result;
+use accede_engine::units::Answer;
+use accede_engine::view::UnitView;
+
+use super::{Access, Operation, request};
+use crate::Caller;
+
+request! {
+    /// As an owner, answer approval-needed or policy-change, for this proposal only.
+    pub struct Approve {
+        pub unit: String,
+        /// Refuse it instead
+        #[arg(long)]
+        #[serde(default)]
+        pub deny: bool,
+        /// Instead, let it land with no review. The log keeps the reason.
+        #[arg(long, value_name = "REASON", conflicts_with = "deny")]
+        pub unreviewed: Option<String>,
+        /// The number of the proposal that you looked at. If the unit has made another, nothing is approved.
+        #[arg(long, value_name = "NUMBER")]
+        pub proposal: Option<u64>,
+    }
+}
+
+impl Operation for Approve {
+    const NAME: &'static str = "approve";
+    const ACCESS: Access = Access::Owner;
+    type Response = UnitView;
+
+    fn run(&self, caller: &Caller) -> Result<UnitView> {
+        let answer = match &self.unreviewed {
+            _ if self.deny => Answer::Deny,
+            Some(reason) => Answer::Unreviewed(reason.clone()),
+            None => Answer::Approve,
+        };
+        caller.engine.answer(&caller.actor, &self.unit, self.proposal, answer)?;
+        caller.view(&self.unit)
+    }
+}

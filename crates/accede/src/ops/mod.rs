@@ -1,0 +1,115 @@
+//! Every operation, written once as a typed request with a typed response.
+//!
+//! A request's doc comments are its help, and its fields are its flags.
+
+pub mod approval;
+pub mod approve;
+pub mod budget;
+pub mod check;
+pub mod effect;
+pub mod grant;
+pub mod init;
+mod input;
+pub mod land;
+pub mod log;
+pub mod review;
+pub mod start;
+pub mod status;
+pub mod submit;
+pub mod task;
+pub mod update;
+pub mod value;
+pub mod withdraw;
+
+use std::fmt::Write;
+
+use accede_core::Result;
+use accede_core::records::{EffectState, UnitState};
+use accede_engine::view::{EffectView, UnitView};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Caller;
+
+/// Who may perform an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Anyone: it only shows.
+    Read,
+    /// Anyone, within their authority.
+    Write,
+    Owner,
+}
+
+/// The verdict of an operation that ran, as an exit status. The worst of several is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    /// No, or not yet.
+    No = 1,
+    /// An effect's outcome is unknown.
+    Unknown = 4,
+}
+
+pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
+    /// The command's words, such as `budget set`.
+    const NAME: &'static str;
+    const ACCESS: Access;
+    type Response: Report;
+
+    /// Use [`Caller::perform`], which also checks access.
+    fn run(&self, caller: &Caller) -> Result<Self::Response>;
+
+    fn exit(&self, _response: &Self::Response) -> Exit {
+        Exit::Done
+    }
+}
+
+pub trait Report: Serialize + DeserializeOwned + JsonSchema {
+    /// The response as plain text: short, and complete enough to act on.
+    fn write(&self, out: &mut dyn Write) -> std::fmt::Result;
+}
+
+impl Exit {
+    pub fn unless(refused: bool) -> Self {
+        if refused { Self::No } else { Self::Done }
+    }
+
+    pub fn of_effect(effect: &EffectView) -> Self {
+        match effect.state {
+            EffectState::Done => Self::Done,
+            EffectState::Unknown => Self::Unknown,
+            _ => Self::No,
+        }
+    }
+
+    /// Done only for a unit that has committed, with its effects sent.
+    pub fn of_unit(unit: &UnitView) -> Self {
+        unit.effects
+            .iter()
+            .map(Self::of_effect)
+            .fold(Self::unless(unit.state != UnitState::Committed), Self::max)
+    }
+}
+
+/// Declares a request: command-line arguments and a JSON object at once.
+macro_rules! request {
+    ($(#[$attribute:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Debug, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name { $($fields)* }
+    };
+}
+
+/// Declares a response.
+macro_rules! response {
+    ($(#[$attribute:meta])* pub $kind:ident $name:ident { $($fields:tt)* }) => {
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$attribute])*
+        pub $kind $name { $($fields)* }
+    };
+}
+
+pub(crate) use {request, response};
