@@ -205,6 +205,10 @@ fn judgements(task: &str, tallies: Vec<Tally>) -> Vec<Judgement> {
         if !is_blocked(&tally) {
             tally.findings.push(waits_for(task, &blocked));
         }
+        // A proposal that must be repaired waits for nobody, and its brief should not say so.
+        if tally.findings.iter().any(|finding| finding.blocks() && !finding.code.holds()) {
+            tally.findings.retain(|finding| !(finding.blocks() && finding.code.holds()));
+        }
         Judgement::of(tally.unit, tally.findings)
     };
     tallies.into_iter().map(judge).collect()
