@@ -95,7 +95,7 @@ def peer(*requirements: str) -> Path:
 
 def large_tree() -> Path:
     """Django's source package, unpacked once."""
-    folder = CACHE / DJANGO.replace("==", "-").lower()
+    folder = CACHE / DJANGO.replace("==", "-")
     if not folder.exists():
         with tempfile.TemporaryDirectory() as download:
             pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", "Django"]
