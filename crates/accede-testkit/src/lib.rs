@@ -6,6 +6,7 @@ mod postgresql;
 mod receiver;
 
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::Command;
 
 pub use certificate::Certificate;
@@ -20,7 +21,14 @@ pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn succeed(command: &mut Command) {
+/// A program, such as `python`, from the environment that holds `.ci/requirements.txt`.
+pub fn python_program(name: &str) -> PathBuf {
+    let venv = succeed(&mut Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.ci/venv")));
+    PathBuf::from(venv.trim_end()).join("bin").join(name)
+}
+
+fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}; {INSTALL}"));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
