@@ -41,6 +41,18 @@ impl Caller {
         Self::new(engine, directory, actor)
     }
 
+    /// The same project and folder, for another actor.
+    pub fn acting_as(&self, actor: Actor) -> Result<Self> {
+        accede_core::check_key("an actor's name", &actor.name)?;
+        Ok(Self { actor, ..self.clone() })
+    }
+
+    /// Itself if it is an agent, and otherwise an agent of this name: a program is never taken for its user.
+    pub fn as_agent(&self, name: &str) -> Self {
+        let actor = if self.actor.is_agent() { self.actor.clone() } else { Actor::agent(name) };
+        Self { actor, ..self.clone() }
+    }
+
     pub fn perform<O: Operation>(&self, operation: &O) -> Result<O::Response> {
         if O::ACCESS == Access::Owner {
             self.engine.rules()?.policy.require_owner(&self.actor, &format!("run `accede {}`", O::NAME))?;

@@ -45,6 +45,9 @@ pub enum Command {
     /// Run effects, and look into the outbox
     #[command(subcommand)]
     Effect(EffectCommand),
+    /// Take operations as JSON Lines, for client libraries
+    #[command(hide = true)]
+    Rpc,
 }
 
 impl Command {
@@ -68,6 +71,7 @@ impl Command {
             Self::Grant(command) => command.run(invocation),
             Self::Approval(command) => command.run(invocation),
             Self::Effect(command) => command.run(invocation),
+            Self::Rpc => super::rpc::serve(invocation),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod output;
 mod progress;
+mod rpc;
 mod watch;
 
 use std::error::Error as _;
@@ -87,9 +88,13 @@ fn usage_error(error: &clap::Error) -> ExitCode {
 }
 
 impl Invocation {
-    fn caller(&self) -> Result<Caller> {
+    fn directory(&self) -> Result<PathBuf> {
         let here = || std::env::current_dir().context("find the current folder");
-        let directory = self.options.directory.clone().map_or_else(here, Ok)?;
+        self.options.directory.clone().map_or_else(here, Ok)
+    }
+
+    fn caller(&self) -> Result<Caller> {
+        let directory = self.directory()?;
         let mut engine = Engine::open(&directory)?;
         let spinner = self.spinner.clone();
         engine.watcher = Box::new(move |progress| spinner.show(progress));

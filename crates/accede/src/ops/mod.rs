@@ -5,12 +5,14 @@
 pub mod approval;
 pub mod approve;
 pub mod budget;
+mod catalogue;
 pub mod check;
 pub mod effect;
 pub mod grant;
 pub mod init;
 mod input;
 pub mod land;
+mod listing;
 pub mod log;
 pub mod review;
 pub mod start;
@@ -31,6 +33,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Caller;
+pub use catalogue::CATALOGUE;
+pub use listing::{Listing, Reply};
+
+/// In bytes of JSON: room for the largest manifest, value or result, and what goes with it.
+pub const LARGEST_REQUEST: usize = 4 * accede_core::source::LARGEST_FILE;
 
 /// Who may perform an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

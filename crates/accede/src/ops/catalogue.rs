@@ -1,0 +1,81 @@
+//! The list of all operations, from which HTTP, MCP and the client libraries are made.
+
+use super::listing::{Listing, local, served};
+use super::*;
+
+/// One line an operation.
+///
+/// - `served`: any interface may ask for it, and a server performs it for its clients.
+/// - `local`: it works on the caller's own files, or its request names a path or a command. No server performs it.
+/// - `.tool()`: agents need it often enough to see it as an MCP tool.
+pub static CATALOGUE: &[Listing] = &[
+    local::<init::Init>(),
+    served::<task::TaskNew>().tool(),
+    served::<start::Start>().tool(),
+    served::<submit::Submit>().tool(),
+    served::<land::Land>(),
+    served::<status::Status>().tool(),
+    served::<update::Update>().tool(),
+    served::<check::Check>().tool(),
+    served::<review::Review>().tool(),
+    served::<approve::Approve>(),
+    served::<withdraw::Withdraw>().tool(),
+    served::<log::Log>(),
+    served::<budget::BudgetSet>(),
+    served::<budget::BudgetShow>().tool(),
+    served::<budget::BudgetCharge>(),
+    served::<budget::BudgetSettle>(),
+    served::<value::ValueSet>().tool(),
+    served::<value::ValueGet>().tool(),
+    served::<grant::GrantAdd>(),
+    served::<grant::GrantRevoke>(),
+    served::<grant::GrantList>(),
+    served::<approval::ApprovalIssue>(),
+    served::<approval::ApprovalRevoke>(),
+    served::<approval::ApprovalList>(),
+    served::<effect::EffectRun>().tool(),
+    served::<effect::EffectList>(),
+    served::<effect::EffectShow>(),
+    served::<effect::EffectResolve>(),
+    served::<effect::EffectBegin>(),
+    served::<effect::EffectFinish>(),
+];
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// Commands that are a program of their own, not one request with one response.
+    const NOT_OPERATIONS: &[&str] = &["rpc"];
+
+    fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
+        let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {
+            name if child.has_subcommands() => leaves(child, &format!("{name} ")),
+            name => vec![name],
+        };
+        command.get_subcommands().flat_map(below).collect()
+    }
+
+    #[test]
+    fn the_catalogue_has_every_command_once() {
+        let mut commands: BTreeSet<String> =
+            leaves(&crate::cli::Arguments::command(), "").into_iter().collect();
+        commands.retain(|name| !NOT_OPERATIONS.contains(&name.as_str()));
+        let unknown: Vec<_> =
+            CATALOGUE.iter().map(|one| one.name).filter(|name| !commands.remove(*name)).collect();
+        assert!(unknown.is_empty(), "listed twice, or not commands: {unknown:?}");
+        assert!(commands.is_empty(), "add to CATALOGUE or NOT_OPERATIONS in ops/catalogue.rs: {commands:?}");
+    }
+
+    #[test]
+    fn every_operation_is_described_and_no_tool_is_an_owners() {
+        for listing in CATALOGUE {
+            assert!(!listing.description().is_empty(), "{} has no doc comment", listing.name);
+            assert!(!(listing.is_tool && listing.access == Access::Owner), "{}", listing.name);
+        }
+    }
+}
