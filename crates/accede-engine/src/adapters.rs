@@ -2,7 +2,6 @@
 
 mod http;
 mod network;
-mod postgres_connection;
 mod run;
 mod secrets;
 mod smtp;
@@ -17,8 +16,8 @@ use accede_core::Result;
 use accede_core::action::{Action, Scope};
 use serde_json::{Value, json};
 
+pub use accede_ledger::connect_postgres;
 pub use network::http_agent;
-pub use postgres_connection::connect_postgres;
 use secrets::Redactor;
 
 /// A result is kept in the log, and must fit in the environment of an undo.

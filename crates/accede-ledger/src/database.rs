@@ -44,6 +44,8 @@ impl Cell {
 pub trait Database: Send + Sync {
     fn is_new(&self) -> bool;
 
+    fn is_shared(&self) -> bool;
+
     fn connect(&self) -> Result<Box<dyn Connection>>;
 
     /// Takes a named lease, or returns `None` if a living process has it.
@@ -51,6 +53,11 @@ pub trait Database: Send + Sync {
 }
 
 pub trait Connection: Send {
+    /// Whether an idle connection can still be used.
+    fn is_alive(&mut self) -> bool {
+        true
+    }
+
     /// Begins a transaction that sees one snapshot and blocks nobody.
     fn begin_read(&mut self) -> Result<()>;
 
@@ -61,6 +68,7 @@ pub trait Connection: Send {
     fn now(&mut self) -> Result<Timestamp>;
 
     /// Runs one statement. Its parameters are `$1`, `$2`…, first used in that order.
+    /// One that returns no rows may be put off, and then fails with a later one.
     fn query(&mut self, sql: &'static str, parameters: &[Parameter]) -> Result<Vec<Vec<Cell>>>;
 }
 

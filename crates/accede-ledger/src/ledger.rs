@@ -15,6 +15,8 @@ use crate::sqlite::Sqlite;
 use crate::store::Store;
 use crate::{Lease, Transaction};
 
+const MOST_IDLE: usize = 20;
+
 /// Stands in for the database's clock, so that a simulation can replay time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -33,6 +35,11 @@ impl Ledger {
         Self::new(Sqlite { directory: directory.to_owned(), durable: true }, None)
     }
 
+    /// The ledger in a PostgreSQL database, which many machines can share. Its tables are made at its first use.
+    pub fn postgres(url: &str) -> Result<Self> {
+        Ok(Self::new(crate::postgres::Postgres::new(url)?, None))
+    }
+
     /// A ledger for simulations: time comes from `clock`, and nothing is synced to disk.
     pub fn simulated(directory: &Path, clock: Clock) -> Self {
         Self::new(Sqlite { directory: directory.to_owned(), durable: false }, Some(clock))
@@ -40,6 +47,11 @@ impl Ledger {
 
     pub fn exists(directory: &Path) -> bool {
         Sqlite::exists(directory)
+    }
+
+    /// Whether other machines may be using it too.
+    pub fn is_shared(&self) -> bool {
+        self.database.is_shared()
     }
 
     /// Whether nothing was ever recorded, so that a read would first have to create the ledger.
@@ -97,19 +109,21 @@ impl Ledger {
         self.clock.as_ref().map_or_else(|| store.0.borrow_mut().now(), |clock| Ok(clock()))
     }
 
-    fn transact<T>(
+    pub(crate) fn transact<T>(
         &self,
         begin: fn(&mut (dyn Connection + 'static)) -> Result<()>,
         work: impl for<'a> FnOnce(&'a Store<'a>) -> Result<T>,
     ) -> Result<T> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let waiting = idle().pop();
+        let mut waiting = std::iter::from_fn(|| idle().pop());
+        let waiting = waiting.find_map(|mut connection| connection.is_alive().then_some(connection));
         let mut connection = waiting.map_or_else(|| self.database.connect(), Ok)?;
         begin(&mut *connection)?;
         let outcome = work(&Store(RefCell::new(&mut *connection)));
         // A connection that fails to end its transaction is dropped, which rolls it back.
         match connection.query(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" }, &[]) {
-            Ok(_) => idle().push(connection),
+            Ok(_) if idle().len() < MOST_IDLE => idle().push(connection),
+            Ok(_) => {}
             Err(error) => return outcome.and(Err(error)),
         }
         outcome

@@ -7,6 +7,9 @@ mod database;
 mod lease;
 mod ledger;
 mod log;
+mod migrate;
+pub mod network;
+mod postgres;
 mod sqlite;
 mod store;
 mod transaction;
@@ -14,6 +17,7 @@ mod verify;
 
 pub use lease::Lease;
 pub use ledger::{Clock, Ledger};
+pub use postgres::{connect_postgres, describe as describe_postgres_error};
 pub use transaction::Transaction;
 pub use verify::Verified;
 

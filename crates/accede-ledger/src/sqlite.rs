@@ -65,6 +65,10 @@ impl Sqlite {
 }
 
 impl Database for Sqlite {
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     fn is_new(&self) -> bool {
         !Self::exists(&self.directory)
     }

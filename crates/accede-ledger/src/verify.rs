@@ -10,7 +10,7 @@ use crate::Ledger;
 use crate::log::Link;
 use crate::store::Store;
 
-const PAGE: u64 = 1_000;
+pub(crate) const PAGE: u64 = 1_000;
 
 pub struct Verified {
     pub entries: u64,
@@ -20,34 +20,36 @@ pub struct Verified {
 
 impl Ledger {
     /// Replays one snapshot of the log, and shows each entry to `audit`, which may object to it.
-    pub fn verify(&self, mut audit: impl FnMut(&Entry) -> Result<(), String>) -> Result<Verified> {
-        self.snapshot(|store| {
-            let mut replayed = Overlay::new(&Empty);
-            let mut last = Link::default();
-            loop {
-                let links = store.links(last.number, PAGE)?;
-                if links.is_empty() {
-                    break;
-                }
-                for link in links {
-                    let number = last.number + 1;
-                    let wrong = |cause: String| invalid(format!("entry {number}: {cause}"));
-                    if link.number != number || link.hash != last.hash_after(&link.text) {
-                        return Err(wrong("it is missing, or does not match its hash".to_owned()));
-                    }
-                    let entry = link.entry().map_err(|error| wrong(error.message))?;
-                    if entry.number != number {
-                        return Err(wrong(format!("it calls itself entry {}", entry.number)));
-                    }
-                    audit(&entry).map_err(wrong)?;
-                    derive::apply(&mut replayed, &entry).map_err(|error| wrong(error.message))?;
-                    last = link;
-                }
-            }
-            compare(store, &replayed)?;
-            Ok(Verified { entries: last.number, hash: last.hash })
-        })
+    pub fn verify(&self, audit: impl FnMut(&Entry) -> Result<(), String>) -> Result<Verified> {
+        self.snapshot(|store| replay(store, audit))
     }
+}
+
+pub(crate) fn replay(store: &Store, mut audit: impl FnMut(&Entry) -> Result<(), String>) -> Result<Verified> {
+    let mut replayed = Overlay::new(&Empty);
+    let mut last = Link::default();
+    loop {
+        let links = store.links(last.number, PAGE)?;
+        if links.is_empty() {
+            break;
+        }
+        for link in links {
+            let number = last.number + 1;
+            let wrong = |cause: String| invalid(format!("entry {number}: {cause}"));
+            if link.number != number || link.hash != last.hash_after(&link.text) {
+                return Err(wrong("it is missing, or does not match its hash".to_owned()));
+            }
+            let entry = link.entry().map_err(|error| wrong(error.message))?;
+            if entry.number != number {
+                return Err(wrong(format!("it calls itself entry {}", entry.number)));
+            }
+            audit(&entry).map_err(wrong)?;
+            derive::apply(&mut replayed, &entry).map_err(|error| wrong(error.message))?;
+            last = link;
+        }
+    }
+    compare(store, &replayed)?;
+    Ok(Verified { entries: last.number, hash: last.hash })
 }
 
 fn compare(store: &Store, replayed: &Overlay) -> Result<()> {

@@ -1,11 +1,10 @@
-//! How accede connects: one HTTP client, and what counts as this machine.
+//! How accede connects: one HTTP client.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rustls::crypto::CryptoProvider;
+use accede_ledger::network::{cryptography, is_loopback};
 use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -47,17 +46,4 @@ impl<T: Transport> Connector<T> for Witness {
         self.0.store(true, Ordering::Relaxed);
         Ok(transport)
     }
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-#[allow(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but is far lighter to build than aws-lc"
-)]
-pub fn cryptography() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
 }

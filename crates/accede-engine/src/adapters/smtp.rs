@@ -14,8 +14,8 @@ use lettre::transport::smtp::{self, commands};
 use serde_json::{Value, json};
 use ureq::http::Uri;
 
-use super::network::is_loopback;
 use super::{Answer, Attempt};
+use accede_ledger::network::is_loopback;
 
 pub fn send(smtp: &Smtp, attempt: &Attempt) -> Result<Value, Answer> {
     let mail = smtp.mail(&attempt.scope()).map_err(Answer::Refused)?;

@@ -9,7 +9,7 @@ use postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 use serde_json::Value;
 
 use super::{Answer, CREATE_MARKERS, Database, Outcome, ROW_LIMIT};
-use crate::adapters::postgres_connection::{connect_postgres, describe};
+use accede_ledger::{connect_postgres, describe_postgres_error as describe};
 
 pub struct Session {
     client: Client,

@@ -5,24 +5,32 @@ use std::time::Duration;
 
 use accede_core::{Context, Result};
 use percent_encoding::percent_decode_str;
-use postgres::config::{Host, SslMode};
-use postgres::{Client, Config, NoTls};
+use postgres::Client;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::network::{cryptography, is_loopback};
+use crate::network::{cryptography, is_loopback};
+
+pub(super) const CONNECTING: &str = "connect to PostgreSQL";
 
 /// Connects to a `postgres://` URL. The error never quotes the URL.
 ///
 /// Beyond this machine it needs TLS, unless the URL says `sslmode=disable`. The certificate must name
 /// the host, and come from the system's authorities or from those in `sslrootcert`.
 pub fn connect_postgres(url: &str, timeout: Duration) -> Result<Client> {
-    connect(url, timeout).map_err(|cause| describe(&*cause)).context("connect to PostgreSQL")
+    let (config, tls) = settings(url, timeout)?;
+    postgres::Config::from(config).connect(tls).map_err(|cause| describe(&cause)).context(CONNECTING)
 }
 
-fn connect(url: &str, timeout: Duration) -> Result<Client, Box<dyn Error>> {
+pub(super) fn settings(url: &str, timeout: Duration) -> Result<(Config, MakeRustlsConnect)> {
+    parse(url, timeout).map_err(|cause| describe(&*cause)).context(CONNECTING)
+}
+
+fn parse(url: &str, timeout: Duration) -> Result<(Config, MakeRustlsConnect), Box<dyn Error>> {
     // The client library knows neither `sslrootcert` nor the verifying modes.
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
     let mut authorities = None;
@@ -40,10 +48,10 @@ fn connect(url: &str, timeout: Duration) -> Result<Client, Box<dyn Error>> {
     let local = config.get_hosts().iter().all(|host| !matches!(host, Host::Tcp(name) if !is_loopback(name)))
         && config.get_hostaddrs().iter().all(|address| address.is_loopback());
     let mode = config.get_ssl_mode();
-    if mode == SslMode::Disable || (mode == SslMode::Prefer && local && authorities.is_none()) {
-        return Ok(config.connect(NoTls)?);
-    }
+    let is_plain = mode == SslMode::Disable || (mode == SslMode::Prefer && local && authorities.is_none());
+    config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
     let certificates = match authorities {
+        _ if is_plain => Vec::new(),
         Some(path) => CertificateDer::pem_file_iter(&*path)
             .and_then(Iterator::collect)
             .map_err(|cause| format!("could not read {path}: {cause}"))?,
@@ -55,10 +63,10 @@ fn connect(url: &str, timeout: Duration) -> Result<Client, Box<dyn Error>> {
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    Ok(config.ssl_mode(SslMode::Require).connect(MakeRustlsConnect::new(tls))?)
+    Ok((config, MakeRustlsConnect::new(tls)))
 }
 
 /// The client's errors keep the useful part in their source.
-pub(super) fn describe(error: &dyn Error) -> String {
+pub fn describe(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }

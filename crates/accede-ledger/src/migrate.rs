@@ -1,0 +1,53 @@
+//! Moving a SQLite ledger to PostgreSQL, whole.
+
+use accede_core::state::{Select, State, Writes};
+use accede_core::{Error, Result};
+
+use crate::database::Connection;
+use crate::store::Store;
+use crate::verify::{PAGE, replay};
+use crate::{Ledger, Verified};
+
+/// Two ledgers with one history would each spend the same budget.
+const CLOSE: &str = "CREATE TRIGGER IF NOT EXISTS moved BEFORE INSERT ON log BEGIN
+    SELECT RAISE(ABORT, 'it has moved to PostgreSQL: set `server` in accede.toml, or ACCEDE_SERVER'); END";
+
+impl Ledger {
+    /// Copies this ledger into an empty one, verifies the copy, and closes this one to writes.
+    /// If it is cut short, it can be repeated.
+    pub fn move_to(&self, target: &Ledger) -> Result<Verified> {
+        if self.is_shared() || self.is_new() {
+            return Err(Error::input("no-ledger", "this project has no SQLite ledger to move"));
+        }
+        self.transact(<dyn Connection>::begin_write, |source| {
+            let verified = replay(source, |_| Ok(()))?;
+            target.transact(<dyn Connection>::begin_write, |target| match target.head()? {
+                head if head.number == 0 => copy(source, target),
+                head if head.hash == verified.hash => Ok(()),
+                head => {
+                    let message =
+                        format!("that database already has another ledger, of {} entries", head.number);
+                    Err(Error::refused("not-empty", message).hint("give it an empty database"))
+                }
+            })?;
+            if target.verify(|_| Ok(()))?.hash != verified.hash {
+                return Err(Error::failed(
+                    "not-empty",
+                    "something else wrote to that database during the move",
+                ));
+            }
+            source.query(CLOSE, &[]).map(|_| verified)
+        })
+    }
+}
+
+fn copy(source: &Store, target: &Store) -> Result<()> {
+    for after in (0..source.head()?.number).step_by(PAGE as usize) {
+        source.links(after, PAGE)?.iter().try_for_each(|link| target.append(link))?;
+    }
+    for table in source.tables()? {
+        let rows = source.rows(&table, Select::All)?.into_iter().map(|row| (row.key.clone(), Some(row)));
+        target.save(&Writes::from([(table, rows.collect())]))?;
+    }
+    Ok(())
+}
