@@ -5,6 +5,7 @@
 
 mod caller;
 pub mod cli;
+mod demo;
 pub mod ops;
 mod text;
 

@@ -11,6 +11,7 @@ use crate::ops::{self, Exit};
 
 #[derive(Subcommand)]
 pub enum Command {
+    Demo(crate::demo::Demo),
     Init(ops::init::Init),
     /// Group units that commit together
     #[command(subcommand)]
@@ -53,6 +54,7 @@ pub enum Command {
 impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<Exit> {
         match self {
+            Self::Demo(demo) => invocation.output.narrate(|show| demo.run(show)).map(|()| Exit::Done),
             Self::Init(init) => invocation.perform(&init),
             Self::Task(command) => command.run(invocation),
             Self::Start(start) => invocation.perform(&start),

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use accede_core::{Context, Error, Result};
+use serde::Serialize;
 
 use crate::ops::Report;
 use crate::text;
@@ -15,11 +16,19 @@ pub struct Output {
 impl Output {
     pub fn report(&self, response: &impl Report) -> Result<()> {
         if self.json {
-            return print(&(serde_json::to_string(response).context("write JSON")? + "\n"));
+            return print_json(response);
         }
         let mut plain = String::new();
         response.write(&mut plain).context("write the response")?;
         print(&text::harmless(&plain))
+    }
+
+    /// For a command whose plain text comes piece by piece, and whose JSON comes at the end.
+    pub fn narrate<T: Serialize>(
+        &self,
+        run: impl FnOnce(&dyn Fn(&str) -> Result<()>) -> Result<T>,
+    ) -> Result<()> {
+        if self.json { print_json(&run(&|_| Ok(()))?) } else { run(&print).map(drop) }
     }
 
     pub fn error(&self, error: &Error) -> ExitCode {
@@ -33,6 +42,10 @@ impl Output {
         }
         ExitCode::from(error.kind as u8)
     }
+}
+
+fn print_json(response: &impl Serialize) -> Result<()> {
+    print(&(serde_json::to_string(response).context("write JSON")? + "\n"))
 }
 
 fn print(text: &str) -> Result<()> {
