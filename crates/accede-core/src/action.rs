@@ -2,7 +2,7 @@
 
 mod http;
 mod run;
-mod shorthand;
+pub mod shorthand;
 mod smtp;
 mod sql;
 mod template;

@@ -45,6 +45,11 @@ impl Expression {
         value.as_bool().ok_or_else(|| format!("`{self}` gave {value}, not true or false"))
     }
 
+    /// The parsed form, with macros expanded.
+    pub fn tree(&self) -> &cel::IdedExpr {
+        self.program.expression()
+    }
+
     /// The keys under which the map `variable` is read, or `None` if any key may be.
     pub fn keys_of(&self, variable: &str) -> Option<Vec<&str>> {
         self.source.split(variable).skip(1).map(literal_key).collect()

@@ -20,8 +20,14 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(name: &'a str, code: &'a str, bytes: &'a [u8]) -> Result<Self> {
-        if bytes.len() > LARGEST_FILE {
-            return Err(Error::input(code, format!("{name} is larger than the limit of 1 MiB")));
+        Self::within(LARGEST_FILE, name, code, bytes)
+    }
+
+    /// For a kind of file with a limit of its own, in bytes.
+    pub fn within(limit: usize, name: &'a str, code: &'a str, bytes: &'a [u8]) -> Result<Self> {
+        if bytes.len() > limit {
+            let mebibytes = limit >> 20;
+            return Err(Error::input(code, format!("{name} is larger than the limit of {mebibytes} MiB")));
         }
         let text = str::from_utf8(bytes).map_err(|error| {
             let line = line_at(bytes, error.valid_up_to());

@@ -153,6 +153,16 @@ impl Adapters {
         self
     }
 
+    /// Makes a request for the sake of its answer, which may have up to 1 MiB. It is a GET by default.
+    pub fn fetch(&self, http: &accede_core::action::Http, request: &Request) -> Result<Value, String> {
+        let attempt = self.attempt(&Action::Http(http.clone()), request)?;
+        let redactor = attempt.redactor();
+        match http::fetch(http, &attempt) {
+            Ok(answer) => Ok(redactor.value(answer)),
+            Err(failure) => Err(redactor.reason(&failure.into_reason())),
+        }
+    }
+
     fn attempt<'a>(&'a self, action: &Action, request: &'a Request) -> Result<Attempt<'a>, String> {
         let read = |name: &str| {
             let value =

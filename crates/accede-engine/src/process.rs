@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, PipeReader, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,7 @@ pub use output::STDOUT_LIMIT;
 
 /// The code of the error that says that the command never ran.
 pub const CANNOT_START: &str = "cannot-start";
+const STOP_NOTICED_WITHIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -67,6 +69,7 @@ pub struct Process<'a> {
     timeout: Option<Duration>,
     on_line: Option<&'a dyn Fn(&str)>,
     held: Option<File>,
+    stop: Option<&'a AtomicBool>,
 }
 
 impl<'a> Process<'a> {
@@ -77,7 +80,8 @@ impl<'a> Process<'a> {
     pub fn program(argv: &[String], directory: &Path) -> Self {
         let mut command = Command::new(argv.first().map_or("", String::as_str));
         command.args(argv.iter().skip(1)).current_dir(directory);
-        Self { command, stdin: None, timeout: None, on_line: None, held: None }.without(REPOSITORY_VARIABLES)
+        Self { command, stdin: None, timeout: None, on_line: None, held: None, stop: None }
+            .without(REPOSITORY_VARIABLES)
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -112,6 +116,11 @@ impl<'a> Process<'a> {
         Self { held: Some(lock), ..self }
     }
 
+    /// Ends the command, as if its time had run out, soon after the flag is set.
+    pub fn stop_when(self, flag: &'a AtomicBool) -> Self {
+        Self { stop: Some(flag), ..self }
+    }
+
     /// Runs the command in a process group of its own, which is killed when the command ends or accede does.
     pub fn run(mut self) -> Result<Finished> {
         let (mut group, mut output, (exited, exiting)) = self.start().map_err(|cause| {
@@ -126,7 +135,7 @@ impl<'a> Process<'a> {
             let _ = retry_on_intr(|| waitid(command.clone(), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
             drop(exiting);
         });
-        let in_time = follow(&mut output, &exited, deadline);
+        let in_time = follow(&mut output, &exited, deadline, self.stop);
         group.kill();
         let _ = waiter.join();
         let status = group.wait().context("wait for a command")?;
@@ -160,12 +169,18 @@ impl<'a> Process<'a> {
 }
 
 /// Reads output until the command exits (true) or the deadline passes (false).
-fn follow(output: &mut Output, exited: &PipeReader, deadline: Option<Instant>) -> io::Result<bool> {
+fn follow(
+    output: &mut Output,
+    exited: &PipeReader,
+    deadline: Option<Instant>,
+    stop: Option<&AtomicBool>,
+) -> io::Result<bool> {
     loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left == Some(Duration::ZERO) {
+        if left == Some(Duration::ZERO) || stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
             return Ok(false);
         }
+        let left = left.into_iter().chain(stop.map(|_| STOP_NOTICED_WITHIN)).min();
         // Some systems refuse a longer wait.
         let left = left.and_then(|left| Timespec::try_from(left.min(Duration::from_secs(86_400))).ok());
         let [stdout, stderr] = output.pipes();

@@ -50,6 +50,9 @@ pub trait Database: Send + Sync {
 
     /// Takes a named lease, or returns `None` if a living process has it.
     fn try_lease(&self, name: &str) -> Result<Option<Lease>>;
+
+    /// Clears whatever a lease leaves behind.
+    fn forget_lease(&self, _name: &str) {}
 }
 
 pub trait Connection: Send {

@@ -101,6 +101,11 @@ impl Ledger {
         self.database.try_lease(name)
     }
 
+    /// For a lease whose work is over for good, so that such leases do not pile up.
+    pub fn forget_lease(&self, name: &str) {
+        self.database.forget_lease(name);
+    }
+
     pub(crate) fn snapshot<T>(&self, read: impl for<'a> FnOnce(&'a Store<'a>) -> Result<T>) -> Result<T> {
         self.transact(<dyn Connection>::begin_read, read)
     }

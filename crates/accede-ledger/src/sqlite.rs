@@ -96,6 +96,11 @@ impl Database for Sqlite {
             Err(TryLockError::Error(error)) => Err(error).context("take a lock"),
         }
     }
+
+    fn forget_lease(&self, name: &str) {
+        // One that stays is only an empty file.
+        let _ = fs::remove_file(self.directory.join("leases").join(name));
+    }
 }
 
 /// Closing alone would leave the lock with any child that is between its fork and its exec.

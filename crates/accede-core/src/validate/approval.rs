@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Desk, Tally};
 use crate::policy::{Class, EffectPolicy, NeedsApproval};
-use crate::records::{Approval, Approver, Consent, Effect};
+use crate::records::{Approval, Approver, Consent, Effect, Hold};
 use crate::state::{Records, Select, State};
 use crate::{Actor, Amount, Call, Code, Finding, Policy, Result, digest};
 
@@ -24,7 +24,9 @@ pub(super) fn require(
         Some(NeedsApproval::Fixed(needed)) => Ok(*needed),
         Some(NeedsApproval::When(condition)) => condition.holds(&[("args", &call.args)]),
     };
-    if needed == Ok(false) {
+    if needed == Ok(false)
+        && desk.state.get::<Hold>(&tally.unit.name)?.is_none_or(|hold| hold.question.is_none())
+    {
         return Ok(None);
     }
     let current = digest(definition);
@@ -43,7 +45,10 @@ pub(super) fn require(
     let expected = tally.proposal.manifest.authority.as_ref().map_or(&[][..], |expected| &expected.approvals);
     approvals.sort_by_key(|approval| !expected.contains(&approval.name));
     let mut users = Vec::new();
-    for approval in approvals {
+    for mut approval in approvals {
+        for unit in Hold::reserving(&desk.state, &approval, &tally.unit.name)? {
+            (approval.uses, approval.used_by) = (approval.uses.saturating_sub(1), Some(unit));
+        }
         match objection(desk, &approval, &current, call, amount, tally.unit.actor()) {
             None => return Ok(Some(Approver::Approval(approval.name))),
             Some(reason) => reasons.push(reason),

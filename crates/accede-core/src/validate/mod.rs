@@ -10,6 +10,7 @@ mod deletions;
 mod document;
 pub mod effect;
 pub mod gate;
+mod hold;
 mod invariant;
 pub mod order;
 pub mod read;
@@ -134,6 +135,7 @@ pub fn validate(
         review::check(policy, tally);
         gate::check(policy, tally);
         take(&mut desk, tally, &mut effects)?;
+        hold::check(&desk, tally)?;
     }
     write::check(state, &mut tallies)?;
     let effects = order::arrange(policy, &mut tallies, effects);

@@ -74,6 +74,18 @@ pub fn lookup(http: &Http, attempt: &Attempt) -> Result<Lookup, Answer> {
     })
 }
 
+/// Unlike an effect, a read is worth nothing without its whole body.
+pub fn fetch(http: &Http, attempt: &Attempt) -> Result<Value, Answer> {
+    let request = http.request(&attempt.scope(), Method::Get).map_err(Answer::Refused)?;
+    let mut response = exchange(&request, attempt.request.timeout)?;
+    match response.status().as_u16() {
+        200..=299 => {
+            read(&mut response).map_err(|cause| Answer::unknown(format!("no whole answer: {cause}")))
+        }
+        _ => Err(Answer::unknown(describe(&mut response))),
+    }
+}
+
 pub fn etag(url: &str) -> Result<Option<String>> {
     // Not HEAD, which many servers refuse or answer with other headers. The body stays unread.
     let request = HttpRequest { method: Method::Get, url: url.to_owned(), headers: [].into(), body: None };

@@ -88,12 +88,13 @@ impl Engine {
         })
     }
 
-    fn call(
+    /// Proposes and decides a unit with no workspace. `name` names it in the same transaction, or refuses.
+    pub fn call(
         &self,
         actor: &Actor,
         mut manifest: Manifest,
         parent: Option<String>,
-        name: impl FnOnce(&Transaction) -> Result<String>,
+        name: impl FnOnce(&mut Transaction) -> Result<String>,
     ) -> Result<Unit> {
         let rules = self.rules()?;
         self.check_manifest(&rules, &mut manifest, None)?;

@@ -2,6 +2,7 @@
 
 mod answer;
 mod call;
+mod hold;
 mod manifest;
 pub mod ports;
 mod start;
