@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::str::FromStr;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use cel::{Context, Env, Program, RuntimeOptions};
 use schemars::JsonSchema;
@@ -14,6 +14,10 @@ const LONGEST: usize = 2_000;
 const MOST_ITERATIONS: u64 = 1_000_000;
 /// The parser recurses for each bracket, with large frames.
 const PARSER_STACK: usize = 64 << 20;
+const PROGRAMS_KEPT: usize = 256;
+
+/// Parsing is slow, and an approval's condition is read from the ledger at each use.
+static PROGRAMS: LazyLock<Mutex<HashMap<String, Arc<Program>>>> = LazyLock::new(Mutex::default);
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -88,11 +92,20 @@ impl FromStr for Expression {
         if source.len() > LONGEST {
             return Err(format!("an expression may have at most {LONGEST} bytes"));
         }
+        let programs = || PROGRAMS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = programs().get(source) {
+            return Ok(Self { source: source.to_owned(), program: program.clone() });
+        }
         let compile = || ENVIRONMENT.compile(source).map_err(|errors| errors.to_string());
         let program = stacker::grow(PARSER_STACK, compile).map_err(|errors| {
             format!("`{source}` is not a CEL expression: {}", errors.lines().next().unwrap_or_default())
         })?;
-        Ok(Self { source: source.to_owned(), program: Arc::new(program) })
+        let (program, mut programs) = (Arc::new(program), programs());
+        if programs.len() == PROGRAMS_KEPT {
+            programs.clear();
+        }
+        programs.insert(source.to_owned(), program.clone());
+        Ok(Self { source: source.to_owned(), program })
     }
 }
 

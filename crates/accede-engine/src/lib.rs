@@ -4,6 +4,7 @@
 //! A ledger-only task needs only [`commit`]. Effects then leave through the [`outbox`].
 
 pub mod adapters;
+mod audit;
 pub mod checks;
 pub mod commit;
 mod engine;

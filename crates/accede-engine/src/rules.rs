@@ -4,13 +4,14 @@ use std::io::{ErrorKind, Read};
 use std::sync::{Arc, PoisonError};
 
 use accede_core::policy::POLICY_FILE;
-use accede_core::records::{KnownPolicy, TrunkPosition};
+use accede_core::records::KnownPolicy;
 use accede_core::source::LARGEST_FILE;
 use accede_core::state::Records;
 use accede_core::{Context, Error, Oid, Policy, Result};
 use accede_git::Repository;
 
 use crate::Engine;
+use crate::commit::Sighting;
 use crate::trunk::{GitTrunk, Trunk};
 
 const POLICIES_KEPT: usize = 4;
@@ -22,8 +23,8 @@ pub struct Rules<'a> {
     pub trunk: Option<GitTrunk<'a>>,
     /// `None` too while the trunk does not exist.
     pub tip: Option<Oid>,
-    /// What the ledger said of the trunk just before. If that changes, these rules may be old.
-    pub position: Option<TrunkPosition>,
+    /// What the ledger said just before. If that changes, these rules may be old.
+    pub sighting: Sighting,
 }
 
 impl<'a> Rules<'a> {
@@ -54,12 +55,12 @@ impl Engine {
     }
 
     fn load_rules(&self, fetch: bool) -> Result<Rules<'_>> {
-        let position = self.read(|state| state.only::<TrunkPosition>())?;
+        let sighting = self.read(Sighting::take)?;
         let in_folder = self.folder_policy();
         let Some(repository) = &self.project.repository else {
-            return Ok(Rules { policy: in_folder?, trunk: None, tip: None, position });
+            return Ok(Rules { policy: in_folder?, trunk: None, tip: None, sighting });
         };
-        let known = position.as_ref().map(|position| position.name.clone());
+        let known = sighting.position.as_ref().map(|position| position.name.clone());
         let name = match in_folder.as_ref().ok().and_then(|policy| policy.trunk.clone()).or(known) {
             Some(name) => name,
             None => usual_trunk(repository)?,
@@ -81,7 +82,7 @@ impl Engine {
             (trunk, tip, policy) = open(&other)?;
             policy = policy.or(pointer);
         }
-        Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, position })
+        Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, sighting })
     }
 
     pub(crate) fn folder_policy(&self) -> Result<Arc<Policy>> {

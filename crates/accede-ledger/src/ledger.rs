@@ -32,7 +32,7 @@ pub struct Ledger {
 impl Ledger {
     /// The SQLite ledger in a folder. It is created at its first use.
     pub fn open(directory: &Path) -> Self {
-        Self::new(Sqlite { directory: directory.to_owned(), durable: true }, None)
+        Self::new(Sqlite { directory: directory.to_owned() }, None)
     }
 
     /// The ledger in a PostgreSQL database, which many machines can share. Its tables are made at its first use.
@@ -40,9 +40,9 @@ impl Ledger {
         Ok(Self::new(crate::postgres::Postgres::new(url)?, None))
     }
 
-    /// A ledger for simulations: time comes from `clock`, and nothing is synced to disk.
-    pub fn simulated(directory: &Path, clock: Clock) -> Self {
-        Self::new(Sqlite { directory: directory.to_owned(), durable: false }, Some(clock))
+    /// A ledger for simulations: it lives in memory, its time comes from `clock`, and its leases exclude nobody.
+    pub fn simulated(clock: Clock) -> Self {
+        Self::new(crate::memory::Memory::default(), Some(clock))
     }
 
     pub fn exists(directory: &Path) -> bool {

@@ -7,6 +7,7 @@ mod database;
 mod lease;
 mod ledger;
 mod log;
+mod memory;
 mod migrate;
 pub mod network;
 mod postgres;

@@ -16,7 +16,7 @@ const FILE: &str = "ledger.db";
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_micros(500);
 
-const SCHEMA: &str = "
+pub const SCHEMA: &str = "
     CREATE TABLE log (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, hash TEXT NOT NULL);
     CREATE TABLE records (
         kind TEXT NOT NULL, key TEXT NOT NULL, list TEXT, place INTEGER, body TEXT NOT NULL,
@@ -27,7 +27,6 @@ const SCHEMA: &str = "
 
 pub struct Sqlite {
     pub directory: PathBuf,
-    pub durable: bool,
 }
 
 impl Sqlite {
@@ -79,9 +78,7 @@ impl Database for Sqlite {
         }
         let mut connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;
         connection.busy_handler(Some(wait_for_turn)).map_err(failure)?;
-        let synchronous = if self.durable { "FULL" } else { "OFF" };
-        let settings = format!("PRAGMA synchronous = {synchronous}; PRAGMA fullfsync = ON;");
-        connection.execute_batch(&settings).map_err(failure)?;
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;").map_err(failure)?;
         check_format(
             connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure)?,
         )?;

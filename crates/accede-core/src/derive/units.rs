@@ -45,6 +45,8 @@ pub fn review(state: &mut Overlay, name: &str, review: &Review, moment: Moment) 
 
 pub fn answer(state: &mut Overlay, name: &str, consent: &Consent, moment: Moment) -> Result<()> {
     state.change(name, |unit: &mut Unit| {
+        // A denial takes back all that was allowed before it.
+        unit.consents.retain(|_| !consent.denied);
         unit.consents.push(consent.clone());
         reconsider(unit, moment);
     })?;

@@ -1,5 +1,7 @@
 //! What the policy says about one effect: how it is performed, what it costs, and who must approve it.
 
+use std::fmt::{self, Debug};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -37,7 +39,7 @@ pub struct EffectPolicy {
     pub compensate: Option<Action>,
     /// Asks the receiver whether the effect happened.
     pub lookup: Option<Action>,
-    /// How long after a request it can no longer take effect. Twice the time-out by default.
+    /// How long after a request has left it can no longer take effect. Twice the time-out by default.
     pub lookup_after: Option<Span>,
     /// A JSON Schema for the arguments.
     pub schema: Option<Value>,
@@ -57,6 +59,8 @@ pub struct EffectPolicy {
     pub retries: Option<u8>,
     /// More variables to keep from checks and reviewers, beside those that the actions name.
     pub secrets: Vec<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Result<Arc<Compiled>, String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -129,10 +133,13 @@ impl EffectPolicy {
 
     /// Refuses arguments that fail the schema, or that no action could send.
     pub fn check_args(&self, args: &Value) -> Result<(), String> {
-        if let Some(schema) = &self.schema {
-            check_schema(schema, Some(args))?;
-        }
+        self.compiled_schema()?.map_or(Ok(()), |schema| schema.check(args))?;
         self.actions().try_for_each(|action| action.check_args(args))
+    }
+
+    fn compiled_schema(&self) -> Result<Option<&Compiled>, String> {
+        let compile = |schema| self.compiled.get_or_init(|| Compiled::new(schema).map(Arc::new)).as_deref();
+        self.schema.as_ref().map(compile).transpose().map_err(String::clone)
     }
 
     pub(super) fn validate(&self) -> Result<(), String> {
@@ -161,22 +168,38 @@ impl EffectPolicy {
         if let Some(window) = &self.window {
             window.next_open(jiff::Timestamp::UNIX_EPOCH)?;
         }
-        if let Some(schema) = &self.schema {
-            check_schema(schema, None)?;
-        }
+        self.compiled_schema()?;
         self.actions().try_for_each(|action| action.validate())
     }
 }
 
 /// Checks that a JSON Schema is sound, and that `instance` fits it.
 pub fn check_schema(schema: &Value, instance: Option<&Value>) -> Result<(), String> {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
-    // With no loader, a `$ref` cannot read a file.
-    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let unsound = |error| format!("the schema is wrong: {error:#}");
-    compiler.add_resource(SCHEMA_ADDRESS, schema.clone()).map_err(unsound)?;
-    let index = compiler.compile(SCHEMA_ADDRESS, &mut schemas).map_err(unsound)?;
-    let Some(instance) = instance else { return Ok(()) };
-    let outcome = schemas.validate(instance, index);
-    outcome.map_err(|error| error.causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    let compiled = Compiled::new(schema)?;
+    instance.map_or(Ok(()), |instance| compiled.check(instance))
+}
+
+struct Compiled(boon::Schemas, boon::SchemaIndex);
+
+impl Compiled {
+    fn new(schema: &Value) -> Result<Self, String> {
+        let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+        // With no loader, a `$ref` cannot read a file.
+        compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
+        let unsound = |error| format!("the schema is wrong: {error:#}");
+        compiler.add_resource(SCHEMA_ADDRESS, schema.clone()).map_err(unsound)?;
+        let index = compiler.compile(SCHEMA_ADDRESS, &mut schemas).map_err(unsound)?;
+        Ok(Self(schemas, index))
+    }
+
+    fn check(&self, instance: &Value) -> Result<(), String> {
+        let outcome = self.0.validate(instance, self.1);
+        outcome.map_err(|error| error.causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl Debug for Compiled {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Compiled")
+    }
 }

@@ -42,7 +42,9 @@ impl Budget {
     #[must_use]
     pub fn at(mut self, now: Timestamp) -> Self {
         if let Some(renews) = self.renews.filter(|&renews| renews <= now) {
-            (self.spent, self.since, self.renews) = (Amount::ZERO, renews, self.next_period(now));
+            (self.spent, self.renews) = (Amount::ZERO, self.next_period(now));
+            // Whole periods may have passed in between.
+            self.since = self.renews.zip(self.period).map_or(renews, |(end, span)| renews.max(end - span.0));
             self.spenders.clear();
         }
         self

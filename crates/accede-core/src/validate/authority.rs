@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Desk, Tally};
-use crate::records::{Basis, Grant, Source, Unit, UnitState};
+use crate::records::{Basis, Charge, Effect, Grant, Source, Unit, UnitState};
 use crate::state::{Records, Select, State};
 use crate::{Actor, Amount, Code, Finding, Policy, Result, Verb, quoted};
 
@@ -32,7 +32,7 @@ struct Holder {
 
 impl Holder {
     /// A unit may do only what its actor may and the actor of each parent may, too.
-    fn all_of(state: &dyn State, unit: &Unit) -> Result<Result<Vec<Self>, String>> {
+    fn all_of(state: &dyn State, policy: &Policy, unit: &Unit) -> Result<Result<Vec<Self>, String>> {
         let mut actors = vec![unit.actor().clone()];
         let mut parent = unit.parent.clone();
         while let Some(name) = parent {
@@ -44,7 +44,8 @@ impl Holder {
             parent = unit.parent;
         }
         let load = |actor: Actor| {
-            let grants = state.select::<Grant>(Select::list(&actor.name))?;
+            let grants: Vec<Grant> =
+                if policy.is_owner(&actor) { Vec::new() } else { state.select(Select::list(&actor.name))? };
             let chains = grants.into_iter().map(|grant| grant.chain(state)).collect::<Result<_>>()?;
             Ok(Self { actor, chains })
         };
@@ -125,7 +126,7 @@ pub(super) fn require(
     name: &str,
     amount: Amount,
 ) -> Result<Cover> {
-    let holders = Holder::all_of(&desk.state, tally.unit)?;
+    let holders = Holder::all_of(&desk.state, desk.policy, tally.unit)?;
     let cover =
         cover(&holders, desk.policy, desk.now, Need { verb, name, amount }).unwrap_or_else(|finding| {
             tally.findings.push(*finding);
@@ -137,7 +138,7 @@ pub(super) fn require(
 
 pub(super) fn for_code(desk: &Desk, tally: &mut Tally) -> Result<()> {
     let Some(code) = tally.taken.code.clone() else { return Ok(()) };
-    let holders = Holder::all_of(&desk.state, tally.unit)?;
+    let holders = Holder::all_of(&desk.state, desk.policy, tally.unit)?;
     let mut refusal: Option<Finding> = None;
     for path in &code.paths {
         match cover(
@@ -162,12 +163,7 @@ pub(super) fn for_code(desk: &Desk, tally: &mut Tally) -> Result<()> {
 }
 
 /// Why a committed effect may no longer leave, if its authority has ended since.
-pub fn lapsed(
-    state: &dyn State,
-    policy: &Policy,
-    effect: &crate::records::Effect,
-    now: Timestamp,
-) -> Result<Option<String>> {
+pub fn lapsed(state: &dyn State, policy: &Policy, effect: &Effect, now: Timestamp) -> Result<Option<String>> {
     // The cost was counted against these very grants, so no other one can stand in for them.
     for basis in &effect.authority {
         if let Source::Grant(id) = &basis.source
@@ -177,9 +173,18 @@ pub fn lapsed(
             return Ok(Some(reason));
         }
     }
-    let holders = Holder::all_of(state, &Unit::find(state, &effect.unit)?)?;
-    let need = Need { verb: Verb::Effect, name: &effect.name, amount: Amount::ZERO };
-    match cover(&holders, policy, now, need) {
+    let mut holders = Holder::all_of(state, policy, &Unit::find(state, &effect.unit)?)?;
+    let is_granted = |holder: &Holder| {
+        let mut bases = effect.authority.iter().filter(|basis| basis.actor == holder.actor.name);
+        bases.any(|basis| matches!(basis.source, Source::Grant(_)))
+    };
+    if let Ok(holders) = &mut holders {
+        holders.retain(|holder| !is_granted(holder));
+    }
+    // A grant stands in for standing authority that has ended only if its limit has room for the cost.
+    let charge = effect.charge.as_ref().map(|id| state.get::<Charge>(id)).transpose()?.flatten();
+    let amount = charge.map_or(Amount::ZERO, |charge| charge.amount);
+    match cover(&holders, policy, now, Need { verb: Verb::Effect, name: &effect.name, amount }) {
         Ok(_) => super::approval::lapsed(state, policy, effect, now),
         Err(finding) => Ok(Some(finding.message)),
     }

@@ -39,7 +39,7 @@ pub(super) fn charge(desk: &mut Desk, tally: &mut Tally, cost: Cost, cover: &Cov
         tally.findings.push(finding.hint(next));
         return Ok(());
     };
-    if budget.spent + amount > budget.limit {
+    if amount > budget.remaining() || budget.spent > budget.limit {
         let (left, needed) = (budget.remaining(), budget.spent + amount);
         let others: Vec<_> = budget.spenders.iter().filter(|spender| *spender != unit).cloned().collect();
         let after = if others.is_empty() { String::new() } else { format!(" after {}", others.join(", ")) };

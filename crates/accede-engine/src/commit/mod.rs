@@ -5,6 +5,7 @@
 mod decide;
 mod direct;
 mod publish;
+mod sighting;
 
 use accede_core::records::{Intent, KnownPolicy, TrunkPosition, Unit};
 use accede_core::state::Records;
@@ -15,6 +16,7 @@ use accede_ledger::Transaction;
 pub use decide::{Batch, decide};
 pub use direct::{Direct, commit_directly};
 pub use publish::{Published, publish, recover};
+pub use sighting::Sighting;
 
 /// Logs the policy and the trunk's position, where they are news to the ledger.
 pub fn note(transaction: &mut Transaction, policy: &Policy, trunk: Option<TrunkPosition>) -> Result<()> {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::next::may_repeat;
-use super::{Outbox, needs_owner, reversal};
+use super::{Outbox, departure, needs_owner, reversal};
 use crate::adapters::{Answer, Lookup};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
@@ -29,40 +29,8 @@ impl Outbox<'_> {
     /// Records the answer to attempt number `attempt`.
     pub fn finish(&self, id: &str, attempt: u32, answer: Answer) -> Result<()> {
         self.ledger.write(self.actor, |transaction| {
-            let (effect, now) = (Effect::find(transaction, id)?, transaction.now());
-            let progress = &effect.progress;
-            let is_latest = progress.state == EffectState::Sending && progress.attempts == attempt;
-            let outcome = match answer {
-                // However late it comes, a success is the truth.
-                Answer::Done(result) if !progress.state.is_finished() => Outcome::Done(result),
-                Answer::Done(_) if matches!(progress.state, EffectState::Failed | EffectState::Cancelled) => {
-                    let message =
-                        format!("effect {id} happened, but was meanwhile recorded as {}", progress.state);
-                    return Err(Error::failed("late-answer", message)
-                        .hint("tell an owner: its budget was given back"));
-                }
-                _ if !is_latest => return Ok(()),
-                Answer::Unknown { reason, retry_after } => {
-                    doubt(&effect, back_off(&effect, now, retry_after), &reason)
-                }
-                // A refused retry proves nothing about earlier attempts.
-                Answer::Refused(reason) if progress.in_doubt && effect.lookup.is_none() => Outcome::Unknown(
-                    format!("an earlier attempt may have happened, and the next was refused: {reason}"),
-                ),
-                Answer::Refused(reason) if progress.in_doubt => {
-                    Outcome::Later { at: now, in_doubt: true, reason }
-                }
-                Answer::NotSent { reason, retry_after } if progress.in_doubt || has_tries(&effect, 1) => {
-                    Outcome::Later {
-                        at: back_off(&effect, now, retry_after),
-                        in_doubt: progress.in_doubt,
-                        reason,
-                    }
-                }
-                Answer::Refused(reason) | Answer::NotSent { reason, .. } => Outcome::Failed(reason),
-                Answer::Done(_) => return Ok(()),
-            };
-            advance(transaction, &effect, outcome)
+            let effect = Effect::find(transaction, id)?;
+            record(transaction, &effect, attempt, answer)
         })
     }
 
@@ -72,7 +40,7 @@ impl Outbox<'_> {
             let (effect, now) = (Effect::find(transaction, &asked.id)?, transaction.now());
             let progress = &effect.progress;
             let flight = effect.lookup.as_ref().map_or(Duration::ZERO, |(_, span)| span.0);
-            let arrived_by = progress.last_attempt.unwrap_or(now) + flight;
+            let arrived_by = progress.last_attempt.unwrap_or(now) + departure(&effect) + flight;
             let later =
                 |at, in_doubt, reason: &str| Outcome::Later { at, in_doubt, reason: reason.to_owned() };
             let outcome = match lookup {
@@ -119,6 +87,46 @@ impl Outbox<'_> {
             advance(transaction, &effect, outcome)
         })
     }
+}
+
+/// Logs what follows from the answer to attempt number `attempt`.
+pub(super) fn record(
+    transaction: &mut Transaction,
+    effect: &Effect,
+    attempt: u32,
+    answer: Answer,
+) -> Result<()> {
+    let (progress, now) = (&effect.progress, transaction.now());
+    let is_latest = progress.state == EffectState::Sending && progress.attempts == attempt;
+    let later = |reason, retry_after| Outcome::Later {
+        at: back_off(effect, now, retry_after),
+        in_doubt: progress.in_doubt,
+        reason,
+    };
+    let outcome = match answer {
+        // However late it comes, a success is the truth.
+        Answer::Done(result) if !progress.state.is_finished() => Outcome::Done(result),
+        Answer::Done(_) if matches!(progress.state, EffectState::Failed | EffectState::Cancelled) => {
+            let message =
+                format!("effect {} happened, but was meanwhile recorded as {}", effect.id, progress.state);
+            return Err(
+                Error::failed("late-answer", message).hint("tell an owner: its budget was given back")
+            );
+        }
+        Answer::Done(_) => return Ok(()),
+        _ if !is_latest => return Ok(()),
+        Answer::Unknown { reason, retry_after } => doubt(effect, back_off(effect, now, retry_after), &reason),
+        // A refused retry proves nothing about earlier attempts.
+        Answer::Refused(reason) if progress.in_doubt && effect.lookup.is_none() => Outcome::Unknown(format!(
+            "an earlier attempt may have happened, and the next was refused: {reason}"
+        )),
+        Answer::Refused(reason) if progress.in_doubt => later(reason, None),
+        Answer::NotSent { reason, retry_after } if progress.in_doubt || has_tries(effect, 1) => {
+            later(reason, retry_after)
+        }
+        Answer::Refused(reason) | Answer::NotSent { reason, .. } => Outcome::Failed(reason),
+    };
+    advance(transaction, effect, outcome)
 }
 
 /// `rounds` is how many times the policy's retries may be used.

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use accede_core::action::Action;
 use accede_core::records::{Effect, Unit};
 use accede_core::state::{Records, Select, State};
-use accede_core::{Actor, Result};
+use accede_core::{Actor, Error, Result};
 
+use super::answer::record;
 use super::{Outbox, Step, needs_owner};
 use crate::adapters::Answer;
 use crate::plan::Work;
 use crate::queue::Pause;
-use crate::{Engine, Progress};
+use crate::{Engine, Progress, Rules};
 
 const LANES_AT_ONCE: usize = 8;
 
@@ -30,8 +32,12 @@ pub fn effects_of(state: &dyn State, unit: &Unit) -> Result<Vec<Effect>> {
 impl Engine {
     /// Runs `work` with the outbox under the policy that is in force now.
     pub fn with_outbox<T>(&self, actor: &Actor, work: impl FnOnce(&Outbox) -> Result<T>) -> Result<T> {
-        let policy = self.rules()?.policy;
-        work(&Outbox { ledger: &self.ledger, outside: &self.outside(&policy), policy: &policy, actor })
+        self.outbox_under(&self.rules()?, actor, work)
+    }
+
+    pub(crate) fn outbox_under<T>(&self, rules: &Rules, actor: &Actor, work: impl FnOnce(&Outbox) -> T) -> T {
+        let Rules { policy, sighting, .. } = rules;
+        work(&Outbox { ledger: &self.ledger, outside: &self.outside(policy), policy, sighting, actor })
     }
 
     /// Sends one task's effects, or everyone's. It waits up to `patience` for each that is not yet due.
@@ -113,7 +119,7 @@ impl Engine {
             })?;
             match step {
                 Step::Behind(other) => current = other,
-                Step::Advanced => {}
+                Step::Advanced | Step::Outdated => {}
                 Step::Finished if current != id => current = id.to_owned(),
                 // Another client's `caller` effect is ahead: it is begun soon, or cancelled.
                 Step::Stuck
@@ -130,27 +136,29 @@ impl Engine {
         }
     }
 
-    /// Records a caller's answer, and sends what then follows in its task.
-    pub fn finish_effect(
-        &self,
-        actor: &Actor,
-        unit: &Unit,
-        id: &str,
-        attempt: u32,
-        answer: Answer,
-    ) -> Result<()> {
-        let effect = self.with_outbox(actor, |outbox| {
-            outbox.finish(id, attempt, answer)?;
-            let effect = self.read(|state| Effect::find(state, id))?;
-            if needs_owner(&effect) {
-                self.announce_effect(outbox.policy, &effect);
+    /// Records a caller's answer, and sends what then follows in its task. Gives the effect as it now is.
+    pub fn finish_effect(&self, actor: &Actor, id: &str, attempt: u32, answer: Answer) -> Result<Effect> {
+        let (effect, unit, is_news) = self.ledger.write(actor, |transaction| {
+            let before = Effect::find(transaction, id)?;
+            let unit = Unit::find(transaction, &before.unit)?;
+            let is_begun = matches!(before.action, Action::Caller(_))
+                && (1..=before.progress.attempts).contains(&attempt);
+            if !is_begun || unit.actor().name != actor.name {
+                let message = format!("{} began no attempt {attempt} at effect {id}", actor.name);
+                return Err(Error::refused("not-begun", message));
             }
-            Ok(effect)
+            record(transaction, &before, attempt, answer)?;
+            let after = Effect::find(transaction, id)?;
+            let is_news = after.progress != before.progress;
+            Ok((after, unit, is_news))
         })?;
-        if effect.next.is_none() && effect.previous.is_none() {
-            return Ok(());
+        if is_news && needs_owner(&effect) {
+            self.announce_effect(&self.rules()?.policy, &effect);
         }
-        self.send_effects(actor, Some(&self.read(|state| Work::of(state, unit))?), Duration::ZERO)
+        if effect.next.is_some() || effect.previous.is_some() {
+            self.send_effects(actor, Some(&self.read(|state| Work::of(state, &unit))?), Duration::ZERO)?;
+        }
+        Ok(effect)
     }
 
     /// Waits for a `caller` effect's turn, and records the attempt. Any step but `Begun` means: do not perform it.

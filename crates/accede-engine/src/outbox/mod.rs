@@ -12,22 +12,26 @@ use std::time::Duration;
 use accede_core::action::Action;
 use accede_core::records::{Effect, EffectState};
 use accede_core::{Actor, Event, Policy, Result, digest};
-use accede_ledger::Ledger;
+use accede_ledger::{Ledger, Transaction};
 use jiff::Timestamp;
 
 use crate::adapters::{Answer, Outside, Request};
+use crate::commit::{self, Sighting};
 pub use answer::Resolution;
 pub use drive::effects_of;
 use next::Move;
 
 /// A command waits for a retry that is due within this long, and leaves later ones to `accede land`.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+const LATEST_DEPARTURE: Duration = Duration::from_secs(2);
 
 pub struct Outbox<'a> {
     pub ledger: &'a Ledger,
     pub outside: &'a dyn Outside,
     /// The policy now in force. It decides authority; an effect's definition is frozen.
     pub policy: &'a Policy,
+    /// Taken just before `policy` was read.
+    pub sighting: &'a Sighting,
     pub actor: &'a Actor,
 }
 
@@ -47,6 +51,8 @@ pub enum Step {
     Stuck,
     /// This process cannot send it, and says why. Another may.
     Unable(String),
+    /// The policy may have changed since it was read. Read it again.
+    Outdated,
     /// The attempt with this number is recorded, and its caller must now perform it.
     Begun(u32),
 }
@@ -62,28 +68,24 @@ impl Outbox<'_> {
         self.step_as(id, true)
     }
 
+    /// Begins a `caller` effect in the transaction that committed it, if nothing stands before it.
+    pub(crate) fn begin_at_once(&self, transaction: &mut Transaction, id: &str) -> Result<Option<u32>> {
+        let effect = Effect::find(transaction, id)?;
+        if effect.progress.attempts > 0 {
+            return Ok(None);
+        }
+        Ok(matches!(self.prepare(transaction, &effect, None, true)?, Move::Send).then_some(1))
+    }
+
     fn step_as(&self, id: &str, is_caller: bool) -> Result<Step> {
         // A fixed set of leases, so that they do not pile up. Two effects that share one only take turns.
-        let Some(_lease) = self.ledger.try_lease(&format!("effect-{}", &digest(&id)[..2]))? else {
+        let Some(_lease) = self.ledger.try_lease(&format!("effect-{}", &digest(&id)[..3]))? else {
             return Ok(Step::Busy);
         };
         let (effect, original, next) = self.ledger.write(self.actor, |transaction| {
             let effect = Effect::find(transaction, id)?;
             let original = effect.reverses.as_ref().map(|id| Effect::find(transaction, id)).transpose()?;
-            let mut next = next::decide(transaction, self.policy, &effect, is_caller)?;
-            let key = effect.receiver_key();
-            let action = match (&next, &effect.lookup) {
-                (Move::Send, _) => Some(&effect.action),
-                (Move::Ask(_), Some((lookup, _))) => Some(lookup),
-                _ => None,
-            };
-            let request = request(&effect, original.as_ref(), &key);
-            if let Some(obstacle) = action.and_then(|action| self.outside.obstacle(action, &request)) {
-                next = Move::Stop(Step::Unable(obstacle));
-            }
-            if matches!(next, Move::Send) {
-                transaction.log(Event::EffectAttempted { effect: effect.id })?;
-            }
+            let next = self.prepare(transaction, &effect, original.as_ref(), is_caller)?;
             Ok((Effect::find(transaction, id)?, original, next))
         })?;
         let key = original.as_ref().unwrap_or(&effect).receiver_key();
@@ -94,7 +96,8 @@ impl Outbox<'_> {
                 return Ok(Step::Begun(effect.progress.attempts));
             }
             (Move::Send, _) => {
-                let answer = match self.is_late(&effect)? {
+                let recorded = effect.progress.last_attempt.unwrap_or_default();
+                let answer = match self.ledger.next()?.time > recorded + departure(&effect) {
                     true => Answer::not_sent("this process was held up before it could send"),
                     false => self.outside.send(&effect.action, &request),
                 };
@@ -108,11 +111,41 @@ impl Outbox<'_> {
         Ok(Step::Advanced)
     }
 
-    /// Others reckon from the recorded time when a request can no longer arrive, so it must leave soon after.
-    fn is_late(&self, effect: &Effect) -> Result<bool> {
-        let Some(recorded) = effect.progress.last_attempt else { return Ok(false) };
-        let is_reckoned = effect.lookup.is_some() || effect.action.deduplicates_for().is_some();
-        Ok(is_reckoned && self.ledger.next()?.time > recorded + effect.timeout.0)
+    /// Decides the next move and, if that is to send, records the attempt.
+    fn prepare(
+        &self,
+        transaction: &mut Transaction,
+        effect: &Effect,
+        original: Option<&Effect>,
+        is_caller: bool,
+    ) -> Result<Move> {
+        if !self.sighting.is_current(transaction, self.policy)? {
+            return Ok(Move::Stop(Step::Outdated));
+        }
+        // The log must show the policy that an attempt's authority was judged under.
+        commit::note(transaction, self.policy, None)?;
+        let next = next::decide(transaction, self.policy, effect, is_caller)?;
+        let action = match (&next, &effect.lookup) {
+            (Move::Send, _) => &effect.action,
+            (Move::Ask(_), Some((lookup, _))) => lookup,
+            _ => return Ok(next),
+        };
+        if let Some(obstacle) = self.outside.obstacle(action, &request(effect, original, "")) {
+            return Ok(Move::Stop(Step::Unable(obstacle)));
+        }
+        if matches!(next, Move::Send) {
+            transaction.log(Event::EffectAttempted { effect: effect.id.clone() })?;
+        }
+        Ok(next)
+    }
+}
+
+/// How soon after its attempt is recorded a request leaves, if it leaves at all.
+/// Others reckon from this when it can no longer arrive.
+fn departure(effect: &Effect) -> Duration {
+    match effect.lookup.is_some() && !matches!(effect.action, Action::Caller(_)) {
+        true => effect.timeout.0.min(LATEST_DEPARTURE),
+        false => effect.timeout.0,
     }
 }
 

@@ -32,6 +32,11 @@ pub fn decide(
     };
     match progress.state {
         EffectState::Pending => {}
+        // A caller that comes back, however late, can settle it with a receiver that deduplicates.
+        EffectState::Unknown
+            if is_caller
+                && may_repeat(effect, now)
+                && lapsed(transaction, policy, effect, now)?.is_none() => {}
         EffectState::Unknown => return Ok(Move::Stop(Step::Stuck)),
         EffectState::Sending => {
             // A caller holds no lease, so only its time-out tells that it is gone.
@@ -65,11 +70,14 @@ pub fn decide(
         return Ok(Move::Stop(Step::NotBefore(at)));
     }
     let opens = effect.window.as_ref().map_or(Ok(now), |window| window.next_open(now));
-    if progress.in_doubt && !(may_repeat(effect, now) && refusal.is_none() && opens == Ok(now)) {
+    let awaits_caller = by_caller && !is_caller;
+    let repeats_now = may_repeat(effect, now) && refusal.is_none() && opens == Ok(now) && !awaits_caller;
+    if progress.in_doubt && !repeats_now {
         if effect.lookup.is_some() {
             return Ok(Move::Ask(now));
         }
-        if refusal.is_some() || !may_repeat(effect, now) {
+        let is_deserted = awaits_caller && progress.not_before.unwrap_or(now) + effect.timeout.0 < now;
+        if refusal.is_some() || !may_repeat(effect, now) || is_deserted {
             let reason =
                 [progress.reason.clone(), refusal].into_iter().flatten().collect::<Vec<_>>().join("; ");
             return conclude(transaction, Outcome::Unknown(reason));
@@ -81,7 +89,7 @@ pub fn decide(
     Ok(match opens {
         Ok(opens) if now < opens => Move::Stop(Step::NotBefore(opens)),
         Err(cause) => Move::Stop(Step::Unable(cause)),
-        Ok(_) if by_caller && !is_caller => Move::Stop(Step::Stuck),
+        Ok(_) if awaits_caller => Move::Stop(Step::Stuck),
         Ok(_) => Move::Send,
     })
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use accede_core::records::{TrunkPosition, Unit};
-use accede_core::state::Records;
 use accede_core::validate::read::Resource;
 use accede_core::{Actor, Error, Policy, Result};
 use accede_ledger::Transaction;
@@ -20,9 +19,9 @@ impl Rules<'_> {
         Some(TrunkPosition { name: self.trunk.as_ref()?.name.clone(), tip: self.tip.clone()? })
     }
 
-    /// Whether no landing has settled since these rules were read.
+    /// Whether no landing has settled, and no other policy was seen, since these rules were read.
     pub(crate) fn are_current(&self, transaction: &Transaction) -> Result<bool> {
-        Ok(transaction.only()? == self.position)
+        self.sighting.is_current(transaction, &self.policy)
     }
 }
 

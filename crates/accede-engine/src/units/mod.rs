@@ -13,6 +13,7 @@ use accede_core::state::{Records, State};
 use accede_core::{Error, Oid, Result};
 
 pub use answer::Answer;
+pub use call::Begun;
 pub use start::NewUnit;
 pub use submit::Submission;
 

@@ -165,10 +165,10 @@ impl Operation for BudgetCharge {
     type Response = Balance;
 
     fn run(&self, caller: &Caller) -> Result<Balance> {
-        let unit =
+        let (unit, budget) =
             caller.engine.call_charge(&caller.actor, &self.name, self.amount, &self.key, self.estimate)?;
         let findings = if unit.state == UnitState::Committed { Vec::new() } else { unit.findings };
-        Ok(Balance { findings, ..BudgetShow { name: self.name.clone(), totals: false }.run(caller)? })
+        Ok(Balance { findings, ..Balance::of(budget) })
     }
 
     fn exit(&self, balance: &Balance) -> Exit {

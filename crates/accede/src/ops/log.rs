@@ -47,7 +47,7 @@ impl Operation for Log {
             (true, true) => Logged::Verified { verified: true, entries: 0, hash: String::new() },
             (false, true) => Logged::Entries { entries: Vec::new() },
             (true, false) => {
-                let verified = ledger.verify(|_| Ok(()))?;
+                let verified = caller.engine.audit()?;
                 Logged::Verified { verified: true, entries: verified.entries, hash: verified.hash }
             }
             (false, false) => {

@@ -43,9 +43,10 @@ impl Operation for ValueSet {
     type Response = Versioned;
 
     fn run(&self, caller: &Caller) -> Result<Versioned> {
-        let unit = caller.engine.call_set(&caller.actor, &self.key, self.value.clone(), self.if_version)?;
+        let (unit, StoredValue { value, version, .. }) =
+            caller.engine.call_set(&caller.actor, &self.key, self.value.clone(), self.if_version)?;
         let findings = if unit.state == UnitState::Committed { Vec::new() } else { unit.findings };
-        Ok(Versioned { findings, ..ValueGet { key: self.key.clone() }.run(caller)? })
+        Ok(Versioned { value, version, findings })
     }
 
     fn exit(&self, versioned: &Versioned) -> Exit {

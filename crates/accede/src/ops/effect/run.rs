@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use accede_core::action::Action;
 use accede_core::records::{Effect, Unit, UnitState};
 use accede_core::{Call, Error, Finding, Read, Result};
 use accede_engine::adapters::{Answer, RESULT_LIMIT};
-use accede_engine::outbox::{PATIENCE, Step};
+use accede_engine::outbox::PATIENCE;
 use accede_engine::plan::Work;
+use accede_engine::units::Begun;
 use accede_engine::view::{EffectView, UnitView};
 use serde_json::{Value, json};
 
@@ -77,32 +77,26 @@ response! {
 }
 
 impl EffectOutcome {
-    /// The unit's effect with this id, or its only one.
-    fn of(UnitView { state, findings, effects, .. }: UnitView, id: Option<&str>) -> Result<Self> {
-        let effect = effects.into_iter().find(|effect| id.is_none_or(|id| effect.id == id));
-        let effect = effect.ok_or_else(|| Error::failed("ledger", "the unit of an effect has lost it"))?;
+    fn of(effect: &Effect) -> Self {
+        let (effect, unit_state) = (EffectView::of(effect), UnitState::Committed);
+        Self { effect, unit_state, findings: Vec::new(), attempt: None, idempotency_key: None }
+    }
+
+    /// For a unit that has not committed, and so has nothing in the outbox.
+    fn refused(caller: &Caller, unit: &Unit) -> Result<Self> {
+        let policy = caller.engine.rules()?.policy;
+        let UnitView { state, findings, mut effects, .. } =
+            caller.engine.read(|state| UnitView::of(state, &policy, unit))?;
+        let effect =
+            effects.pop().ok_or_else(|| Error::failed("ledger", "the unit of an effect has lost it"))?;
         Ok(Self { effect, unit_state: state, findings, attempt: None, idempotency_key: None })
     }
 }
 
 impl EffectRun {
-    /// Gives its unit and, once that has committed, the effect's id.
-    fn commit(&self, caller: &Caller, by_caller: bool) -> Result<(Unit, Option<String>)> {
-        let name = &self.name;
-        match (matches!(caller.engine.rules()?.policy.effect(name)?.action(), Action::Caller(_)), by_caller) {
-            (true, false) => {
-                let error = Error::input("caller-effect", format!("{name} is performed by its caller"));
-                return Err(error.hint("use accede effect begin, then accede effect finish"));
-            }
-            (false, true) => {
-                let error = Error::input("caller-effect", format!("{name} is performed by accede"));
-                return Err(error.hint("use accede effect run"));
-            }
-            _ => {}
-        }
+    fn call(&self) -> Call {
         let args = self.args.clone().unwrap_or_else(|| json!({}));
-        let call = Call { effect: name.clone(), args, key: self.key.clone(), ..Call::default() };
-        caller.engine.call_effect(&caller.actor, call, self.reads.clone(), self.parent.clone())
+        Call { effect: self.name.clone(), args, key: self.key.clone(), ..Call::default() }
     }
 }
 
@@ -112,15 +106,15 @@ impl Operation for EffectRun {
     type Response = EffectOutcome;
 
     fn run(&self, caller: &Caller) -> Result<EffectOutcome> {
-        let (engine, (unit, id)) = (&caller.engine, self.commit(caller, false)?);
-        if id.is_some() {
-            engine.send_effects(
-                &caller.actor,
-                Some(&engine.read(|state| Work::of(state, &unit))?),
-                PATIENCE,
-            )?;
+        let Caller { engine, actor, .. } = caller;
+        if engine.rules()?.policy.effect(&self.name)?.caller.is_some() {
+            let error = Error::input("caller-effect", format!("{} is performed by its caller", self.name));
+            return Err(error.hint("use accede effect begin, then accede effect finish"));
         }
-        EffectOutcome::of(caller.view(&unit.name)?, id.as_deref())
+        let (unit, id) = engine.call_effect(actor, self.call(), self.reads.clone(), self.parent.clone())?;
+        let Some(id) = id else { return EffectOutcome::refused(caller, &unit) };
+        engine.send_effects(actor, Some(&engine.read(|state| Work::of(state, &unit))?), PATIENCE)?;
+        engine.read(|state| Effect::find(state, &id)).map(|effect| EffectOutcome::of(&effect))
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
@@ -134,14 +128,12 @@ impl Operation for EffectBegin {
     type Response = EffectOutcome;
 
     fn run(&self, caller: &Caller) -> Result<EffectOutcome> {
-        let (engine, (unit, id)) = (&caller.engine, self.call.commit(caller, true)?);
-        let step = id.as_ref().map(|id| engine.begin_effect(&caller.actor, id)).transpose()?;
-        let mut outcome = EffectOutcome::of(caller.view(&unit.name)?, id.as_deref())?;
-        if let Some(Step::Begun(attempt)) = step {
-            let effect = engine.read(|state| Effect::find(state, &outcome.effect.id))?;
-            (outcome.attempt, outcome.idempotency_key) = (Some(attempt), Some(effect.receiver_key()));
-        }
-        Ok(outcome)
+        let EffectRun { reads, parent, .. } = &self.call;
+        let Begun { unit, effect, attempt } =
+            caller.engine.begin_call(&caller.actor, self.call.call(), reads.clone(), parent.clone())?;
+        let Some(effect) = effect else { return EffectOutcome::refused(caller, &unit) };
+        let idempotency_key = attempt.map(|_| effect.receiver_key());
+        Ok(EffectOutcome { attempt, idempotency_key, ..EffectOutcome::of(&effect) })
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
@@ -155,15 +147,6 @@ impl Operation for EffectFinish {
     type Response = EffectOutcome;
 
     fn run(&self, caller: &Caller) -> Result<EffectOutcome> {
-        let effect = caller.engine.read(|state| Effect::find(state, &self.id))?;
-        let unit = caller.unit(Some(&effect.unit))?;
-        let is_begun = (1..=effect.progress.attempts).contains(&self.attempt);
-        if !matches!(effect.action, Action::Caller(_)) || !is_begun || unit.actor().name != caller.actor.name
-        {
-            let message =
-                format!("{} began no attempt {} at effect {}", caller.actor.name, self.attempt, self.id);
-            return Err(Error::refused("not-begun", message));
-        }
         let answer = match (&self.failed, &self.unknown, self.result.clone().unwrap_or_default()) {
             (_, Some(reason), _) => Answer::unknown(reason),
             (Some(reason), ..) => Answer::Refused(reason.clone()),
@@ -175,8 +158,7 @@ impl Operation for EffectFinish {
                 ),
             },
         };
-        caller.engine.finish_effect(&caller.actor, &unit, &self.id, self.attempt, answer)?;
-        EffectOutcome::of(caller.view(&unit.name)?, Some(&self.id))
+        Ok(EffectOutcome::of(&caller.engine.finish_effect(&caller.actor, &self.id, self.attempt, answer)?))
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
