@@ -8,6 +8,8 @@ use globset::{Glob, GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
 /// `*` stays within a folder and `**` crosses folders. A pattern that names a folder covers all in it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
@@ -23,12 +25,12 @@ impl Pattern {
     }
 
     pub fn is_literal(&self) -> bool {
-        !self.as_str().contains(['*', '?', '[', '{', '\\'])
+        !self.as_str().contains(WILDCARDS)
     }
 
     /// The folder or file that holds every match; empty for the whole tree.
     pub fn root(&self) -> &str {
-        match self.as_str().find(['*', '?', '[', '{', '\\']) {
+        match self.as_str().find(WILDCARDS) {
             Some(wildcard) => self.as_str()[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder),
             None => self.as_str(),
         }
@@ -60,8 +62,22 @@ impl FromStr for Pattern {
         if text.is_empty() {
             return Err("a pattern cannot be empty: `**` matches everything".to_owned());
         }
-        let glob =
-            GlobBuilder::new(text).literal_separator(true).build().map_err(|error| error.to_string())?;
+        // Each of these would silently match nothing, and so switch a check or a protection off.
+        let mistake = match text {
+            _ if text.contains('\\') => Some("folders are separated by `/`, and `[*]` is a literal star"),
+            _ if text.split('/').any(|part| part == "..") => {
+                Some("it starts at the project's top, and cannot hold `..`")
+            }
+            _ if text.starts_with('!') => Some("a pattern cannot be negated: list what it should match"),
+            _ => None,
+        };
+        if let Some(mistake) = mistake {
+            return Err(format!("`{text}` is not a pattern: {mistake}"));
+        }
+        let glob = GlobBuilder::new(if text == "." { "**" } else { text })
+            .literal_separator(true)
+            .build()
+            .map_err(|error| error.to_string())?;
         Ok(Self { glob, matcher: OnceLock::new() })
     }
 }

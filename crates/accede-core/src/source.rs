@@ -37,9 +37,16 @@ impl<'a> Source<'a> {
     }
 
     pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(self.text).map_err(|error| {
-            let line = error.span().map(|span| line_at(self.text.as_bytes(), span.start));
-            self.error(line, error.message())
+        // The parser keeps a CR inside a multi-line string, where it would end up in a command.
+        let text = self.text.replace("\r\n", "\n");
+        toml::from_str(&text).map_err(|error| {
+            let line = error.span().map(|span| line_at(text.as_bytes(), span.start));
+            match error.message() {
+                cause if cause.starts_with("wanted exactly 1 element") => {
+                    self.error(line, "this table takes exactly one of its possible keys")
+                }
+                cause => self.error(line, cause),
+            }
         })
     }
 
@@ -53,7 +60,11 @@ impl<'a> Source<'a> {
         serde_saphyr::from_str_with_options(self.text, options).map_err(|error| {
             let line = error.location().map(|location| location.line() as usize);
             let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            self.error(line, cause.split(" at line ").next().unwrap_or_default())
+            let error = self.error(line, cause.split(" at line ").next().unwrap_or_default());
+            match cause.contains("limits breached") {
+                true => error.hint(format!("the limits are 1 MiB and {DEEPEST} levels")),
+                false => error,
+            }
         })
     }
 

@@ -10,6 +10,7 @@ use crate::{Pattern, Span};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
+    #[serde(deserialize_with = "not_blank")]
     pub run: String,
     #[serde(default = "default_timeout")]
     pub timeout: Span,
@@ -24,6 +25,11 @@ pub struct Check {
     /// Paths, or `file#key`, that only an owner may let change.
     #[serde(default)]
     pub protect: Vec<Protected>,
+}
+
+fn not_blank<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let command = Some(String::deserialize(deserializer)?).filter(|command| !command.trim().is_empty());
+    command.ok_or_else(|| serde::de::Error::custom("an empty command would pass everything"))
 }
 
 pub(super) fn default_timeout() -> Span {

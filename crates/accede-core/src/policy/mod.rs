@@ -114,6 +114,17 @@ impl Policy {
             check_name("an effect", name).map_err(|error| wrong(error.message))?;
             effect.validate().map_err(|cause| wrong(format!("effect {name}: {cause}")))?;
         }
+        if let Some((name, _)) =
+            policy.invariants.iter().find(|(_, rule)| **rule == Invariant::Same(Vec::new()))
+        {
+            return Err(source.error_near(&format!("invariants.{name}"), "`same` needs at least one place"));
+        }
+        if let Some(trunk) = policy.trunk.as_ref().filter(|trunk| !is_branch_name(trunk)) {
+            return Err(source.error_near(
+                "trunk",
+                &format!("{trunk:?} cannot name a branch: write it as \"main\" or \"origin/main\""),
+            ));
+        }
         if policy.owners.as_ref().is_some_and(Vec::is_empty) {
             return Err(source.error_near("owners", "with no owner, nobody could ever change the policy"));
         }
@@ -155,4 +166,14 @@ impl Policy {
         }
         secrets
     }
+}
+
+/// Git would read anything else as a revision, such as `main~1`, or not at all.
+fn is_branch_name(name: &str) -> bool {
+    let is_syntax = |character: char| character.is_control() || " ~^:?*[\\".contains(character);
+    !(name.is_empty()
+        || name.contains(is_syntax)
+        || name.contains("..")
+        || name.contains("@{")
+        || name.starts_with("refs/"))
 }

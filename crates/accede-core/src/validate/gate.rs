@@ -5,6 +5,8 @@ use crate::action::Action;
 use crate::policy::{POLICY_FILE, Protected};
 use crate::{Change, Code, Finding, Oid, Policy, Result};
 
+pub use script::named as scripts;
+
 /// The changed paths that only an owner may let change.
 /// `commands` are the task's own conditions, and `read` gives a blob's contents.
 pub fn protected(

@@ -9,6 +9,7 @@ const INTERPRETERS: [&str; 17] = [
     "ts-node", "deno", "bun", "pwsh",
 ];
 
+/// The project's files that a shell command runs.
 pub fn named(command: &str) -> Vec<Protected> {
     let mut scripts = Vec::new();
     let mut folders = vec![String::new()];

@@ -1,0 +1,11 @@
+//! Seeded properties of the pure parts, each against a simpler model.
+
+mod amount;
+mod overlay;
+mod pattern;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
