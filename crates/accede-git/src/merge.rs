@@ -16,7 +16,7 @@ impl Repository {
     /// Merges two commits. Merge drivers are chosen by the attributes of `ours`.
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
         let output = self
-            .durable_git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])
+            .trusted_git(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])
             .env("GIT_ATTR_SOURCE", ours)
             .output()?;
         let mut fields = fields_of(&output.stdout).into_iter();

@@ -4,10 +4,18 @@ use accede_core::{Oid, Result};
 
 use crate::{Git, Repository};
 
+const DURABLE: [&str; 2] = ["-c", "core.fsync=committed,reference"];
+
 impl Repository {
     /// A git command whose objects and refs are on disk when it ends. By default git syncs neither.
     pub fn durable_git<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Git {
-        self.git(["-c", "core.fsync=committed,reference"]).args(arguments)
+        self.git(DURABLE).args(arguments)
+    }
+
+    /// Like [`Self::durable_git`], in the main checkout. Hooks, merge drivers and remotes with relative
+    /// paths are then the project's, and never those of the workspace that accede was started in.
+    pub fn trusted_git<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Git {
+        Git::new(self.root(), DURABLE).args(arguments)
     }
 
     /// Moves a ref only if it still is `old`; `None` stands for "absent". Says whether it moved.

@@ -86,7 +86,7 @@ impl Trunk for GitTrunk<'_> {
             Some(remote) => self.push(remote, old, new),
             None => {
                 let git =
-                    self.repository.durable_git(["update-ref", "-m", "accede: land", &self.branch, new, old]);
+                    self.repository.trusted_git(["update-ref", "-m", "accede: land", &self.branch, new, old]);
                 git.env(PUBLISHING_VARIABLE, new).output().map(|output| match output.code {
                     Some(0) => Swap::Moved,
                     Some(_) => Swap::Refused(output.stderr),

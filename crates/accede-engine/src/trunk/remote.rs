@@ -11,7 +11,7 @@ impl GitTrunk<'_> {
         let _turn = lock(&self.repository.state_dir().join("fetch.lock"))?;
         let options =
             ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-        let git = self.repository.git(["fetch"]).args(options);
+        let git = self.repository.trusted_git(["fetch"]).args(options);
         let git = git.args(["--", remote, &format!("+{}:{}", self.branch, self.local_ref())]);
         git.run()
             .map(drop)
@@ -20,7 +20,8 @@ impl GitTrunk<'_> {
 
     pub(super) fn push(&self, remote: &str, old: &Oid, new: &Oid) -> Result<Swap> {
         let expect = format!("--force-with-lease={}:{old}", self.branch);
-        let git = self.repository.git(["push", "--porcelain", "--no-follow-tags", &expect, "--", remote]);
+        let git =
+            self.repository.trusted_git(["push", "--porcelain", "--no-follow-tags", &expect, "--", remote]);
         let output = git
             .arg(format!("{new}:{}", self.branch))
             .env(PUBLISHING_VARIABLE, new)
