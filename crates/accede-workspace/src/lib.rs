@@ -10,4 +10,4 @@ mod update;
 pub use create::{NewWorkspace, create, home};
 pub use propose::propose_policy;
 pub use uncommitted::uncommitted;
-pub use update::{commit_all, update};
+pub use update::{commit_all, require_finished, update};

@@ -8,6 +8,26 @@ use accede_git::Git;
 
 use crate::uncommitted;
 
+/// Refuses a workspace whose HEAD is only a stop on the way, and so holds part of the work.
+pub fn require_finished(path: &Path) -> Result<()> {
+    // Read by hand, which spares every submit a process.
+    let pointer = fs::read_to_string(path.join(".git")).unwrap_or_default();
+    let git_dir = path.join(pointer.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
+    let operations = [
+        ("rebase-merge", "rebase"),
+        ("rebase-apply", "rebase or am"),
+        ("sequencer", "cherry-pick or revert"),
+        ("BISECT_LOG", "bisect"),
+    ];
+    match operations.iter().find(|(marker, _)| git_dir.join(marker).exists()) {
+        Some((_, operation)) => {
+            Err(Error::refused("unfinished", format!("a git {operation} is half done in {}", path.display()))
+                .hint("finish or abort it (git status says how), then submit again"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Commits all uncommitted work, if there is any, as `git commit` would by hand.
 pub fn commit_all(path: &Path, message: &str) -> Result<()> {
     // Adding a conflicted file tells git that it is resolved, markers and all.

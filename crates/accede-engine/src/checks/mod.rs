@@ -102,12 +102,32 @@ impl<'a> Checker<'a> {
         commit: &Oid,
         label: &str,
     ) -> Result<CheckRun> {
-        let Required { name, check, .. } = required;
+        let key = self.key(policy, required, commit)?.0;
+        match self.engine.read(|state| state.get::<CheckRun>(&key))?.filter(|run| run.passed) {
+            Some(run) => Ok(run),
+            None => self.run_now(policy, required, commit, label),
+        }
+    }
+
+    /// The key of a result, and the tree that it is for.
+    fn key(&self, policy: &Policy, required: &Required, commit: &Oid) -> Result<(String, Oid)> {
         let tree = self.repository.commit(commit)?.tree;
-        let key = digest(&(&tree, check, &policy.workspace.setup));
-        let recorded = self.engine.read(|state| state.get::<CheckRun>(&key))?.filter(|run| run.passed);
-        if let Some(run) = recorded.or_else(|| self.runs.get(&key).cloned()) {
-            return Ok(run);
+        Ok((digest(&(&tree, &required.check, &policy.workspace.setup)), tree))
+    }
+
+    /// Like [`Self::run`], with no trust in an earlier pass's result. Blame needs that: a tree
+    /// that passed yesterday fails today if a service is down or a certificate has expired.
+    pub fn run_now(
+        &mut self,
+        policy: &Policy,
+        required: &Required,
+        commit: &Oid,
+        label: &str,
+    ) -> Result<CheckRun> {
+        let Required { name, check, .. } = required;
+        let (key, tree) = self.key(policy, required, commit)?;
+        if let Some(run) = self.runs.get(&key) {
+            return Ok(run.clone());
         }
         self.engine.report(Progress::Step(&format!("running `{name}` on {label}")));
         let started = Instant::now();

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use accede_core::policy::Check;
+use accede_core::validate::gate;
 use accede_core::{Context, Oid, Policy, Result};
 use accede_git::{Git, Repository, lock};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,9 @@ const LOCK_FILES: [&str; 10] = [
     "pyproject.toml",
     "setup.py",
 ];
+
+/// How git reports a failure that is no fault of the tree.
+const DISK_TROUBLE: [&str; 4] = ["unable to write", "No space left", "File too large", "quota exceeded"];
 
 /// How a command failed, and the end of its output.
 type Failed = (String, String);
@@ -56,7 +60,19 @@ impl<'a> CheckTree<'a> {
         let turn = lock(&self.repository.state_dir().join("check.lock"))?;
         if !self.path.join(".git").is_file() || self.prepare(commit).is_err() {
             self.repository.add_scratch_worktree(&self.path, commit)?;
-            self.prepare(commit)?;
+            match self.prepare(commit) {
+                Ok(()) => {}
+                Err(error) if DISK_TROUBLE.iter().any(|words| error.message.contains(words)) => {
+                    return Err(error);
+                }
+                // Such as a submodule's commit that was never pushed. It must not stop the queue.
+                Err(error) => {
+                    return Ok(Some((
+                        "could not start, as git cannot check it out,".to_owned(),
+                        error.message,
+                    )));
+                }
+            }
         }
         if let Some((ending, output)) = self.set_up(check, commit, &turn)? {
             return Ok(Some((format!("could not start, as the set-up {ending},"), output)));
@@ -76,7 +92,9 @@ impl<'a> CheckTree<'a> {
 
     fn git<'b>(&self, arguments: impl IntoIterator<Item = &'b str>) -> Git {
         // A check may have deleted `.git`; git must then not find a repository further up.
-        Git::new(&self.path, arguments).env("GIT_CEILING_DIRECTORIES", self.repository.home())
+        Git::new(&self.path, arguments)
+            .env("GIT_CEILING_DIRECTORIES", self.repository.home())
+            .env("LANGUAGE", "en")
     }
 
     fn prepare(&self, commit: &Oid) -> Result<()> {
@@ -116,9 +134,12 @@ impl<'a> CheckTree<'a> {
             LOCK_FILES.iter().any(|ending| path.ends_with(ending))
                 || (path.contains("requirements") && path.ends_with(".txt"))
         };
+        let scripts = gate::scripts(&setup.command);
+        let matters =
+            |path: &str| is_lock_file(path) || scripts.iter().any(|script| script.files.matches(path));
         let changes = self.repository.diff(&setup.commit, commit);
         setup.made.iter().all(|path| self.path.join(path).exists())
-            && changes.is_ok_and(|changes| !changes.iter().any(|change| is_lock_file(&change.path)))
+            && changes.is_ok_and(|changes| !changes.iter().any(|change| matters(&change.path)))
     }
 
     fn execute(&self, command: &str, check: &Check, turn: &File) -> Result<Option<Failed>> {

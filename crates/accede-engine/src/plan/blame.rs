@@ -3,12 +3,13 @@
 use accede_core::{Finding, Oid, Result};
 use accede_git::Repository;
 
+use super::excerpt::excerpt;
+
 pub const UNIT_TRAILER: &str = "Accede-Unit";
 const MOST_CULPRITS: usize = 64;
 const MOST_SEARCHED: usize = 1_000;
 const MOST_NAMED: usize = 3;
 const MOST_PATHS: usize = 100;
-const LINES_OF_CHANGE: usize = 40;
 
 /// One commit on the trunk's own line.
 #[derive(Clone, Debug)]
@@ -29,16 +30,18 @@ impl Culprit {
         Ok(paths.is_empty())
     }
 
-    /// The start of what it did to `paths`, or to everything.
-    pub fn change(&self, repository: &Repository, paths: &[&str]) -> Result<Option<String>> {
+    /// What it did to `paths`, or to everything, as far as that bears on a finding.
+    pub fn change(
+        &self,
+        repository: &Repository,
+        paths: &[&str],
+        finding: &Finding,
+    ) -> Result<Option<String>> {
         let Some(parent) = repository.resolve(&format!("{}^", self.commit))? else { return Ok(None) };
         let patch = repository.patch(&parent, &self.commit, &paths[..paths.len().min(MOST_PATHS)])?;
-        let noise = |line: &&str| line.starts_with("diff --git ") || line.starts_with("index ");
-        let mut lines =
-            patch.lines().filter(|line| !noise(line)).map(|line| &line[..line.floor_char_boundary(200)]);
-        let mut shown: Vec<&str> = lines.by_ref().take(LINES_OF_CHANGE).collect();
+        let (mut shown, is_cut) = excerpt(&patch, finding.output.as_ref().unwrap_or(&finding.message));
         let more = format!("… the rest: git show --first-parent {}", self.commit.short());
-        shown.extend(lines.next().map(|_| more.as_str()));
+        shown.extend(is_cut.then_some(more.as_str()));
         Ok(Some(shown.join("\n")))
     }
 }
@@ -68,7 +71,7 @@ pub fn blame(repository: &Repository, since: &Oid, trunk: &Oid, mut finding: Fin
     let found = if paths.is_empty() { Vec::new() } else { culprits(repository, since, trunk, &paths)? };
 
     if let Some(latest) = found.first() {
-        finding.change = latest.change(repository, &paths)?;
+        finding.change = latest.change(repository, &paths, &finding)?;
     }
     Ok(finding.with(found.into_iter().map(|culprit| culprit.name)))
 }

@@ -3,13 +3,53 @@
 use std::collections::{HashMap, HashSet};
 
 use accede_core::records::{Pin, Unit, UnitState};
-use accede_core::state::{Records, Select};
+use accede_core::state::{Record, Records, Select, State};
 use accede_core::{Code, Finding, Oid, Result};
 use accede_git::Repository;
+use serde::{Deserialize, Serialize};
 
 use crate::Engine;
 
-/// The commits beyond the trunk of every live unit.
+/// Work that was withdrawn longer ago is known only by the heads that it proposed.
+const ABANDONED_KEPT: usize = 100;
+
+/// Where a unit's branch was when it was withdrawn. Those commits must not land inside another unit.
+#[derive(Serialize, Deserialize)]
+pub struct Abandoned {
+    pub unit: String,
+    pub tip: Oid,
+    /// The entry that withdrew it.
+    pub entry: u64,
+}
+
+impl Record for Abandoned {
+    const TABLE: &'static str = "abandoned";
+
+    fn key(&self) -> String {
+        self.unit.clone()
+    }
+
+    fn listing(&self) -> Option<(String, u64)> {
+        Some((Self::TABLE.to_owned(), self.entry))
+    }
+}
+
+/// The live units and the lately withdrawn ones, each with the revision that ends its line of work.
+fn units_with_work(state: &dyn State) -> Result<Vec<(Unit, Option<String>)>> {
+    let live = state.select::<Unit>(Select::Lists(Unit::LIVE))?.into_iter();
+    let with_branch = |unit: Unit| {
+        let branch = unit.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+        (unit, branch)
+    };
+    let mut units: Vec<_> = live.map(with_branch).collect();
+    for Abandoned { unit, tip, .. } in state.select(Select::Last(Abandoned::TABLE, ABANDONED_KEPT))? {
+        let unit = Unit::find(state, &unit)?;
+        units.extend((unit.state == UnitState::Withdrawn).then(|| (unit, Some(tip.to_string()))));
+    }
+    Ok(units)
+}
+
+/// The commits beyond the trunk of every live or lately withdrawn unit.
 pub struct Dependencies<'a> {
     engine: &'a Engine,
     repository: &'a Repository,
@@ -28,9 +68,8 @@ struct Line {
 impl<'a> Dependencies<'a> {
     pub fn load(engine: &'a Engine, repository: &'a Repository, trunk: &Oid) -> Result<Self> {
         let mut tips = Vec::new();
-        for unit in engine.read(|state| state.select::<Unit>(Select::Lists(Unit::LIVE)))? {
-            let names = unit.head().map(Oid::to_string).into_iter();
-            let names = names.chain(unit.branch.iter().map(|branch| format!("refs/heads/{branch}")));
+        for (unit, tip) in engine.read(units_with_work)? {
+            let names = unit.head().map(Oid::to_string).into_iter().chain(tip);
             let found =
                 names.filter_map(|name| repository.resolve(&name).transpose()).collect::<Result<Vec<_>>>()?;
             tips.push((unit, found));
@@ -129,6 +168,7 @@ impl Line {
     /// Git does not say whose a shared commit is, unless it was proposed. Then it is the unit's that
     /// has it on its own line, and between two such, the older one's.
     fn owns_part_of(&self, other: &Line, head: &Oid) -> bool {
+        // A unit that was built on the whole of this head does not make it wait.
         if self.commits.contains(head) {
             return false;
         }

@@ -13,8 +13,7 @@ impl Planner<'_> {
         let policy = planned.policy.clone();
         let invariants = &policy.as_deref().unwrap_or(self.policy).invariants;
         let changed: HashSet<&str> = planned.paths().map(String::as_str).collect();
-        let [before, after] =
-            [&planned.before, &planned.tree].map(|id| GitTree { repository: self.repository, id });
+        let [before, after] = [&planned.before, &planned.tree].map(|id| GitTree::new(self.repository, id));
         let mut findings = Vec::new();
         for (name, invariant) in invariants {
             // One that the task brings or asks for must hold outright, old breaches included.

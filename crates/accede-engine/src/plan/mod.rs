@@ -2,6 +2,7 @@
 
 mod blame;
 mod dependencies;
+mod excerpt;
 mod invariants;
 mod reads;
 mod seal;
@@ -17,6 +18,7 @@ use accede_core::validate::{Candidate, Judgement, Member};
 use accede_core::{Finding, Oid, Policy, Result};
 
 pub use blame::{Culprit, blame, culprits};
+pub(crate) use dependencies::Abandoned;
 pub use dependencies::Dependencies;
 pub use stage::{Planner, repair};
 

@@ -5,6 +5,7 @@ use std::io::Write;
 use accede_core::policy::MergeStyle;
 use accede_core::records::Unit;
 use accede_core::{Code, Context, Finding, Oid, Result};
+use accede_git::Commit;
 
 use super::blame::UNIT_TRAILER;
 use super::{Planned, Planner};
@@ -21,11 +22,11 @@ impl Planner<'_> {
             if is_landed(head) {
                 continue;
             }
-            let tip = self.repository.commit(head)?;
-            let summary =
-                unit.intent.as_deref().unwrap_or(&tip.message).trim().lines().next().unwrap_or(&unit.name);
+            let tip = self.last_work(head)?;
+            let summary = unit.intent.as_deref().unwrap_or(&tip.message).trim().lines().next();
+            let summary = summary.unwrap_or(&unit.name).replace(char::is_control, " ");
             let (title, parents, author) = match self.policy.merge {
-                MergeStyle::Squash => (summary.to_owned(), vec![&code.before], Some(tip.author.as_str())),
+                MergeStyle::Squash => (summary, vec![&code.before], Some(tip.author.as_str())),
                 MergeStyle::Commit => {
                     let branch = unit.branch.as_ref().unwrap_or(&unit.name);
                     (format!("Merge branch '{branch}'\n\n{summary}"), vec![&code.before, head], None)
@@ -39,6 +40,18 @@ impl Planner<'_> {
             planned.after = code.commit.clone();
         }
         Ok(None)
+    }
+
+    /// The head or, if that only merges the trunk in, the latest commit that says what the unit is about.
+    fn last_work(&self, head: &Oid) -> Result<Commit> {
+        let mut commit = self.repository.commit(head)?;
+        while let [first, _, ..] = &commit.parents[..]
+            && !commit.message.contains(UNIT_TRAILER)
+            && self.repository.resolve(first)?.is_some()
+        {
+            commit = self.repository.commit(first)?;
+        }
+        Ok(commit)
     }
 
     /// Like [`Self::seal`], for a trial that is never published.

@@ -30,9 +30,12 @@ impl Pass<'_> {
             failure.required.task.as_ref() == Some(&suspect.work.task.name) || suspect.policy.is_some();
         let without = match is_own {
             true => None,
-            false => {
-                Some(self.checker.run(policy, &failure.required, &suspect.before, &label(&batch[..good]))?)
-            }
+            false => Some(self.checker.run_now(
+                policy,
+                &failure.required,
+                &suspect.before,
+                &label(&batch[..good]),
+            )?),
         };
         if !self.land(rules, &batch[..good], keys)? {
             return Ok(());

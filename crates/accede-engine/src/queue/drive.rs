@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use accede_core::records::{Unit, UnitState};
-use accede_core::{Actor, Result};
+use accede_core::{Actor, Code, Finding, Result};
 
 use super::QUEUE_LEASE;
 use super::pass::Pass;
@@ -23,6 +23,12 @@ impl Pause {
         self.0 = (self.0 + self.0 / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         std::thread::sleep(self.0);
     }
+}
+
+/// Whether a landing can have freed a held unit. One that a reviewer has just failed on stays as it is.
+fn may_have_waited(unit: &Unit) -> bool {
+    let is_unanswered = |finding: &Finding| finding.code == Code::ReviewNeeded && finding.output.is_some();
+    unit.state == UnitState::Held && !unit.findings.iter().any(is_unanswered)
 }
 
 impl Engine {
@@ -52,12 +58,16 @@ impl Engine {
                         None => pause.wait(),
                     }
                 };
-            let units: Vec<Unit> = self.waiting_work()?.into_iter().flat_map(|work| work.units).collect();
+            let units = self.waiting_units()?;
             // Reviewers are slow, and what has landed must not wait for them.
             self.send_effects(actor, None, Duration::ZERO)?;
-            let answered = self.run_reviewers(actor, &units, &mut reviewed)?;
+            // A verdict queues its unit again. Without one, another pass would only hide why it is held.
+            let units = match self.run_reviewers(actor, &units, &mut reviewed)? {
+                true => self.waiting_units()?,
+                false => units,
+            };
             let any = |state| units.iter().any(|unit| unit.state == state);
-            if !(answered || any(UnitState::Queued) || (landed && any(UnitState::Held))) {
+            if !(any(UnitState::Queued) || (landed && units.iter().any(may_have_waited))) {
                 break;
             }
         }
@@ -98,12 +108,15 @@ impl Engine {
     /// After a pass that landed something: the units that only waited for it, and its effects.
     fn follow_up(&self, actor: &Actor, mut landed: bool) -> Result<()> {
         let sends = landed;
-        let is_unblocked =
-            |unit: &Unit| unit.findings.iter().any(|finding| finding.code == accede_core::Code::TrunkRed);
-        while landed && self.waiting_work()?.iter().flat_map(|work| &work.units).any(is_unblocked) {
+        let is_unblocked = |unit: &Unit| unit.findings.iter().any(|finding| finding.code == Code::TrunkRed);
+        while landed && self.waiting_units()?.iter().any(is_unblocked) {
             landed = self.try_pass(actor)? == Some(true);
         }
         if sends { self.send_effects(actor, None, Duration::ZERO) } else { Ok(()) }
+    }
+
+    fn waiting_units(&self) -> Result<Vec<Unit>> {
+        Ok(self.waiting_work()?.into_iter().flat_map(|work| work.units).collect())
     }
 
     fn take_direct(&self, actor: &Actor, work: &Work) -> Result<()> {

@@ -81,7 +81,7 @@ impl Loser {
             Partner::Untraced => describe("with this change on the trunk"),
             Partner::Found(culprit) => {
                 let mut finding = describe(&format!("together with {}, and passes without it", culprit.name));
-                finding.change = culprit.change(repository, &[])?;
+                finding.change = culprit.change(repository, &[], &finding)?;
                 finding.with([culprit.name])
             }
         })

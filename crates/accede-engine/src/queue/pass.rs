@@ -93,7 +93,9 @@ impl<'a> Pass<'a> {
         let busy = trunk.busy(&self.repository.diff(old, &last.after)?)?;
         if !busy.is_empty() {
             for planned in batch {
-                let mine = |finding: &&Finding| planned.paths().any(|path| *path == finding.subject);
+                let mine = |finding: &&Finding| {
+                    finding.locations.is_empty() || planned.paths().any(|path| *path == finding.subject)
+                };
                 let findings: Vec<Finding> = busy.iter().filter(mine).take(5).cloned().collect();
                 if !findings.is_empty() {
                     self.judge(&planned.work, planned.work.judge(&findings))?;

@@ -55,7 +55,8 @@ impl Engine {
             return Ok(findings);
         };
         for (index, planned) in batch.iter().enumerate().rev() {
-            let run = checker.run(&policy, &failure.required, &planned.before, &label(&batch[..index]))?;
+            let run =
+                checker.run_now(&policy, &failure.required, &planned.before, &label(&batch[..index]))?;
             if run.passed {
                 let loser = Loser { planned: planned.clone(), failure: *failure, policy };
                 let finding = loser.finding(repository, loser.partner(repository, &mut checker)?)?;

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use accede_core::{Change, Code, Finding, Oid, Result};
 use accede_git::{Git, Repository};
 
 use super::GitTrunk;
+use crate::queue::Pause;
 
 /// Past this many paths, asking git about the whole tree is cheaper than naming them.
 const MOST_NAMED: usize = 200;
+/// Editors lock the index for moments, to refresh it.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 impl GitTrunk<'_> {
     pub(super) fn checkouts(&self) -> Result<Vec<PathBuf>> {
@@ -22,10 +26,17 @@ impl GitTrunk<'_> {
         Ok(on_trunk.map(|worktree| worktree.path).filter(|path| path.join(".git").exists()).collect())
     }
 
-    /// A `trunk-busy` finding for each path that landing `changes` would overwrite in a checkout.
+    /// A `trunk-busy` finding for each path that landing `changes` would overwrite in a checkout,
+    /// and one with no path for a checkout that cannot follow at all.
     pub fn busy(&self, changes: &[Change]) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for checkout in self.checkouts()? {
+            if let Some(lock) = lasting_lock(&checkout)? {
+                let message = format!("a git command is at work in {}", checkout.display());
+                let hint =
+                    format!("finish it or, if none runs, remove {}; then: accede land", lock.display());
+                findings.push(Finding::block(Code::TrunkBusy, &self.name, message).hint(hint));
+            }
             for path in overlap(&checkout, changes)? {
                 let message =
                     format!("landing would overwrite uncommitted work on {path} in {}", checkout.display());
@@ -37,6 +48,21 @@ impl GitTrunk<'_> {
     }
 }
 
+/// Waits a little for the checkout's index to be free, and gives its lock if it is not.
+fn lasting_lock(checkout: &Path) -> Result<Option<PathBuf>> {
+    let lock = match checkout.join(".git") {
+        folder if folder.is_dir() => folder.join("index.lock"),
+        _ => Git::new(checkout, ["rev-parse", "--path-format=absolute", "--git-path", "index.lock"])
+            .text()?
+            .into(),
+    };
+    let (started, mut pause) = (Instant::now(), Pause::default());
+    while lock.exists() && started.elapsed() < LOCK_PATIENCE {
+        pause.wait();
+    }
+    Ok(lock.exists().then_some(lock))
+}
+
 /// The changed paths at which a checkout holds something that git does not.
 fn overlap(checkout: &Path, changes: &[Change]) -> Result<BTreeSet<String>> {
     let paths: BTreeSet<&str> = changes.iter().map(|change| change.path.as_str()).collect();
@@ -44,9 +70,11 @@ fn overlap(checkout: &Path, changes: &[Change]) -> Result<BTreeSet<String>> {
     if paths.is_empty() {
         return Ok(busy);
     }
-    let status =
-        Git::new(checkout, ["status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules"]);
-    let rows = status.paths(paths.iter().filter(|_| paths.len() <= MOST_NAMED)).fields()?;
+    // A name that is not UTF-8 can only be recognised in a full listing.
+    let is_nameable = paths.iter().all(|path| !path.contains(char::REPLACEMENT_CHARACTER));
+    let status = Git::new(checkout, ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"]);
+    let status = if is_nameable { status.arg("-uno") } else { status.args(["-uall", "--ignored"]) };
+    let rows = status.paths(paths.iter().filter(|_| is_nameable && paths.len() <= MOST_NAMED)).fields()?;
     busy.extend(
         rows.iter().filter_map(|row| row.get(3..)).filter(|path| paths.contains(path)).map(String::from),
     );
@@ -80,6 +108,7 @@ fn in_the_way(checkout: &Path, changes: &[Change]) -> Result<Vec<String>> {
 
 pub(super) fn follow(repository: &Repository, checkout: &Path, old: &Oid, new: &Oid) -> Result<()> {
     let changes = repository.diff(old, new)?;
+    lasting_lock(checkout)?;
     let whole = || Git::new(checkout, ["read-tree", "-m", "-u", "--no-recurse-submodules", old, new]).run();
     if !in_the_way(checkout, &changes)?.is_empty() || whole().is_err() {
         follow_around_edits(checkout, &changes, old, new).map_err(|error| {

@@ -7,7 +7,7 @@ use accede_ledger::Transaction;
 
 use super::{NewUnit, changeable, manifest};
 use crate::commit::Direct;
-use crate::plan::Work;
+use crate::plan::{Abandoned, Work};
 use crate::{Engine, Rules};
 
 #[derive(Clone, Debug, Default)]
@@ -89,13 +89,21 @@ impl Engine {
 
     pub fn withdraw(&self, actor: &Actor, name: &str, from_workspace: bool) -> Result<()> {
         let rules = self.rules()?;
+        let tip = match self.read(|state| Unit::find(state, name))?.branch {
+            Some(branch) => self.project.repository()?.resolve(&format!("refs/heads/{branch}"))?,
+            None => None,
+        };
         self.ledger.write(actor, |transaction| {
             let unit = changeable(transaction, name)?;
             if !from_workspace {
                 require_author(&rules, &unit, actor, "withdraw")?;
             }
             if unit.state != UnitState::Withdrawn {
-                transaction.log(Event::Withdrawn { unit: unit.name })?;
+                let entry = transaction.next().number;
+                transaction.log(Event::Withdrawn { unit: unit.name.clone() })?;
+                if let Some(tip) = tip {
+                    transaction.log(Event::record(&Abandoned { unit: unit.name, tip, entry }))?;
+                }
             }
             Ok(())
         })

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use accede_core::records::{Approval, Effect, Unit};
-use accede_core::state::{Record, Row, Select};
+use accede_core::state::{Record, Records, Select};
 use accede_core::{Oid, Result, digest};
 
 use super::Invocation;
@@ -48,12 +48,23 @@ pub fn land(invocation: &Invocation) -> Result<Exit> {
 }
 
 /// Changes whenever there may be new work.
-fn mark(caller: &Caller) -> Result<(Vec<Row>, Option<Oid>)> {
-    // Not the log's length: a failing check on a red trunk adds to that, and would run without pause.
+fn mark(caller: &Caller) -> Result<(String, Option<Oid>)> {
+    // Not the log's length, nor a held unit's findings: each try changes those, and would cause the next.
     let waiting = caller.engine.read(|state| {
-        let units = state.rows(Unit::TABLE, Select::list(Unit::QUEUE))?;
+        let units = state.select::<Unit>(Select::list(Unit::QUEUE))?;
+        let standing = |unit: &Unit| {
+            (
+                unit.name.clone(),
+                unit.state,
+                unit.proposal.as_ref().map(|proposal| proposal.number),
+                unit.reviews.clone(),
+                unit.consents.len(),
+            )
+        };
         let approvals = state.rows(Approval::TABLE, Select::Lists(""))?;
-        Ok([units, approvals, state.rows(Effect::TABLE, Select::Lists(Effect::OPEN))?].concat())
+        let effects = state.rows(Effect::TABLE, Select::Lists(Effect::OPEN))?;
+        let bodies: Vec<String> = approvals.into_iter().chain(effects).map(|row| row.body).collect();
+        Ok(digest(&(units.iter().map(standing).collect::<Vec<_>>(), bodies)))
     })?;
     Ok((waiting, caller.engine.rules()?.tip))
 }

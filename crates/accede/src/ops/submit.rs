@@ -117,6 +117,7 @@ impl Submit {
             let tip = repository.resolve(&format!("refs/heads/{branch}"))?.or(unit.head().cloned());
             return tip.map(Some).ok_or_else(|| Error::input("no-branch", missing));
         };
+        accede_workspace::require_finished(workspace)?;
         let uncommitted = accede_workspace::uncommitted(workspace)?;
         match (&self.commit, uncommitted.as_slice()) {
             (_, []) => {}
