@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use accede_core::derive::Moment;
 use accede_core::state::State;
-use accede_core::{Actor, Entry, Event, Result};
+use accede_core::{Actor, Entry, Error, Event, Result};
 use jiff::Timestamp;
 
 use crate::database::{Connection, Database};
@@ -27,6 +27,8 @@ pub struct Ledger {
     /// Threads queue here, which is quicker than polling the database's lock.
     turn: Mutex<()>,
     clock: Option<Clock>,
+    /// Why nothing may be written, if so.
+    refusal: Option<Error>,
 }
 
 impl Ledger {
@@ -60,7 +62,22 @@ impl Ledger {
     }
 
     fn new(database: impl Database + 'static, clock: Option<Clock>) -> Self {
-        Self { database: Box::new(database), idle: Mutex::default(), turn: Mutex::default(), clock }
+        Self {
+            database: Box::new(database),
+            idle: Mutex::default(),
+            turn: Mutex::default(),
+            clock,
+            refusal: None,
+        }
+    }
+
+    /// From now on, every write and every lease fails with this error.
+    pub fn refuse_writes(&mut self, refusal: Error) {
+        self.refusal = Some(refusal);
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
     }
 
     /// Reads one snapshot of the state. It takes no lock, and waits for nobody.
@@ -70,6 +87,7 @@ impl Ledger {
 
     /// Runs `write` alone among all writers. Its entries are durable when this returns; on an error none is kept.
     pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+        self.check_writable()?;
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         self.transact(<dyn Connection>::begin_write, |store| {
             let mut transaction = Transaction::begin(store, actor.clone(), self.time(store)?)?;
@@ -98,6 +116,7 @@ impl Ledger {
 
     /// Takes a named lease, or returns `None` if it is held. The name must be fit for a file.
     pub fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
+        self.check_writable()?;
         self.database.try_lease(name)
     }
 

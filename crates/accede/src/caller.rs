@@ -9,36 +9,90 @@ use accede_core::{Actor, Context, Error, Result, harness};
 use accede_engine::view::UnitView;
 use accede_engine::{Engine, Progress};
 
-use crate::ops::{Access, Operation};
+use crate::http::Client;
+use crate::ops::{Access, Listing, Operation};
 
+/// An actor on a project. Clones share the project, and can be used from several threads.
 #[derive(Clone)]
 pub struct Caller {
     pub engine: Arc<Engine>,
     pub actor: Actor,
     /// Inside a workspace, operations default to its unit.
     pub directory: PathBuf,
+    side: Side,
+}
+
+/// Where a caller stands with regard to a server.
+#[derive(Clone)]
+enum Side {
+    /// The ledger is this process's to write.
+    Alone,
+    /// A server holds the ledger, and this asks it.
+    Asking(Arc<Client>),
+    /// This is a server, acting for a client that says it stands in this folder.
+    Serving(PathBuf),
 }
 
 impl Caller {
     /// Acts as `actor` on the project that holds `directory`.
+    ///
+    /// Where `ACCEDE_SERVER` or the policy names a server, it asks that, and `ACCEDE_TOKEN` says who is calling.
     pub fn open(directory: &Path, actor: Actor) -> Result<Self> {
         Self::new(Engine::open(directory)?, directory, actor)
     }
 
-    pub fn new(engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
-        accede_core::check_key("an actor's name", &actor.name)?;
-        let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;
-        Ok(Self { engine: Arc::new(engine), actor, directory })
+    /// Like [`Self::open`], with an engine that is already open.
+    pub fn new(mut engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
+        let server = variable("ACCEDE_SERVER").or_else(|| engine.rules().ok()?.policy.server.clone());
+        let Some(url) = server else { return Self::alone(engine, directory, actor) };
+        let side = Side::Asking(Arc::new(Client::new(&url, variable("ACCEDE_TOKEN").as_deref())?));
+        let refusal = Error::refused(
+            "not-served",
+            format!("the ledger is on {url}, which does not do this for its clients"),
+        );
+        engine
+            .ledger
+            .refuse_writes(refusal.hint("an owner can do it on the server's machine, adding --here"));
+        Ok(Self { side, ..Self::alone(engine, directory, actor)? })
     }
 
     /// Acts as whoever the environment says.
     pub fn from_environment(engine: Engine, directory: &Path) -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let actor = match harness::agent(&variable) {
-            Some(agent) => agent,
-            None => person(&engine, variable("USER").or_else(|| variable("LOGNAME")))?,
-        };
+        let actor = actor(&engine)?;
         Self::new(engine, directory, actor)
+    }
+
+    /// Asks no server, even if one is named: this is for the server itself.
+    pub(crate) fn on_this_machine(engine: Engine, directory: &Path) -> Result<Self> {
+        let actor = actor(&engine)?;
+        Self::alone(engine, directory, actor)
+    }
+
+    /// An owner who works on a server's ledger directly, as to issue the first token.
+    pub(crate) fn beside_server(engine: Engine, directory: &Path) -> Result<Self> {
+        let caller = Self::on_this_machine(engine, directory)?;
+        caller.engine.rules()?.policy.require_owner(&caller.actor, "go round the server with --here")?;
+        if caller.engine.ledger.is_new() {
+            return Err(Error::input("no-ledger", "this project has no ledger on this machine")
+                .hint("on the server's machine, first: accede serve"));
+        }
+        Ok(caller)
+    }
+
+    fn alone(engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
+        accede_core::check_key("an actor's name", &actor.name)?;
+        let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;
+        Ok(Self { engine: Arc::new(engine), actor, directory, side: Side::Alone })
+    }
+
+    /// A server's caller for one request. `directory` only picks a default unit: it is never opened, and gives no right.
+    pub(crate) fn for_client(&self, actor: Actor, directory: PathBuf) -> Self {
+        Self { actor, side: Side::Serving(directory), ..self.clone() }
+    }
+
+    /// Whether this is a server that acts for a client, whose request must not choose a path or a command.
+    pub(crate) fn is_client(&self) -> bool {
+        matches!(self.side, Side::Serving(_))
     }
 
     /// The same project and folder, for another actor.
@@ -53,7 +107,13 @@ impl Caller {
         Self { actor, ..self.clone() }
     }
 
+    /// Checks access and runs the operation, here or on the server. A verdict of no is a response, not an error.
     pub fn perform<O: Operation>(&self, operation: &O) -> Result<O::Response> {
+        if let Side::Asking(server) = &self.side
+            && Listing::find(O::NAME).is_ok_and(|listing| listing.is_served)
+        {
+            return server.perform(self, operation.for_server(self)?.as_ref().unwrap_or(operation));
+        }
         if O::ACCESS == Access::Owner {
             self.engine.rules()?.policy.require_owner(&self.actor, &format!("run `accede {}`", O::NAME))?;
         }
@@ -62,13 +122,24 @@ impl Caller {
 
     /// Finishes a commit that a dead process left open. If that fails, the command can still do its own job.
     pub(crate) fn catch_up(&self) {
+        if matches!(self.side, Side::Asking(_)) {
+            return;
+        }
         if let Err(error) = self.engine.catch_up(&self.actor) {
             self.engine.report(Progress::Note(&format!("an earlier commit is still open: {error}")));
         }
     }
 
     pub(crate) fn is_in_workspace(&self, unit: &Unit) -> bool {
-        unit.workspace.as_ref().is_some_and(|workspace| self.directory.starts_with(workspace))
+        !self.is_client() && self.stands_in(unit)
+    }
+
+    fn stands_in(&self, unit: &Unit) -> bool {
+        unit.workspace.as_ref().is_some_and(|workspace| self.place().starts_with(workspace))
+    }
+
+    fn place(&self) -> &Path {
+        if let Side::Serving(directory) = &self.side { directory } else { &self.directory }
     }
 
     /// The unit whose workspace the caller is in.
@@ -76,12 +147,11 @@ impl Caller {
         let Some(repository) = &self.engine.project.repository else { return Ok(None) };
         self.engine.read(|state| {
             let units =
-                match self.directory.strip_prefix(repository.home()).ok().and_then(|path| path.iter().next())
-                {
+                match self.place().strip_prefix(repository.home()).ok().and_then(|path| path.iter().next()) {
                     Some(name) => state.get(&name.to_string_lossy())?.into_iter().collect(),
                     None => state.select::<Unit>(Select::Lists(Unit::LIVE))?,
                 };
-            let here = units.into_iter().filter(|unit| self.is_in_workspace(unit));
+            let here = units.into_iter().filter(|unit| self.stands_in(unit));
             Ok(here.max_by(|one, other| one.workspace.cmp(&other.workspace)))
         })
     }
@@ -101,6 +171,15 @@ impl Caller {
         let policy = self.engine.rules()?.policy;
         self.engine.read(|state| UnitView::of(state, &policy, &Unit::find(state, name)?))
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn actor(engine: &Engine) -> Result<Actor> {
+    harness::agent(&variable)
+        .map_or_else(|| person(engine, variable("USER").or_else(|| variable("LOGNAME"))), Ok)
 }
 
 /// A person goes by their login, or by their name or address in git if `owners` lists that.

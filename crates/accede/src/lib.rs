@@ -3,9 +3,13 @@
 //! Agents only propose. One step validates the proposals together and decides what becomes real.
 //! Each operation is one type in [`ops`], and a [`Caller`] performs it.
 
+mod asynchronous;
+mod background;
 mod caller;
 pub mod cli;
 mod demo;
+pub mod http;
+pub mod mcp;
 pub mod ops;
 mod text;
 

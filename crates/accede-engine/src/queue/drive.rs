@@ -34,6 +34,23 @@ fn may_have_waited(unit: &Unit) -> bool {
 impl Engine {
     /// Recovers, decides all that waits, and sends the effects. Returns the units that it looked at.
     pub fn land(&self, actor: &Actor) -> Result<Vec<String>> {
+        let names = self.drain(actor, &|| self.send_effects(actor, None, Duration::ZERO))?;
+        self.send_effects(actor, None, crate::outbox::PATIENCE)?;
+        Ok(names)
+    }
+
+    /// Decides the waiting tasks that need no queue.
+    pub fn decide_ledger_only(&self, actor: &Actor) -> Result<()> {
+        let policy = self.rules()?.policy;
+        let waiting = self.waiting_work()?;
+        waiting
+            .iter()
+            .filter(|work| !work.needs_queue(&policy))
+            .try_for_each(|work| self.take_direct(actor, work))
+    }
+
+    /// Recovers and decides all that waits, calling `send` whenever effects may have been released.
+    pub fn drain(&self, actor: &Actor, send: &dyn Fn() -> Result<()>) -> Result<Vec<String>> {
         let mut names: Vec<String> = Vec::new();
         let mut reviewed = HashSet::new();
         self.rules()?;
@@ -60,7 +77,7 @@ impl Engine {
                 };
             let units = self.waiting_units()?;
             // Reviewers are slow, and what has landed must not wait for them.
-            self.send_effects(actor, None, Duration::ZERO)?;
+            send()?;
             // A verdict queues its unit again. Without one, another pass would only hide why it is held.
             let units = match self.run_reviewers(actor, &units, &mut reviewed)? {
                 true => self.waiting_units()?,
@@ -71,7 +88,6 @@ impl Engine {
                 break;
             }
         }
-        self.send_effects(actor, None, crate::outbox::PATIENCE)?;
         Ok(names)
     }
 

@@ -46,6 +46,12 @@ pub enum Command {
     /// Run effects, and look into the outbox
     #[command(subcommand)]
     Effect(EffectCommand),
+    Serve(crate::http::Serve),
+    /// Say who may call the server
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Be an MCP server, on standard input and output
+    Mcp,
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -73,6 +79,9 @@ impl Command {
             Self::Grant(command) => command.run(invocation),
             Self::Approval(command) => command.run(invocation),
             Self::Effect(command) => command.run(invocation),
+            Self::Serve(serve) => super::servers::serve(invocation, serve),
+            Self::Token(command) => command.run(invocation),
+            Self::Mcp => super::servers::mcp(invocation),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }
@@ -121,6 +130,8 @@ group!(BudgetCommand {
 group!(ValueCommand { Set(ops::value::ValueSet), Get(ops::value::ValueGet) });
 
 group!(GrantCommand { Add(ops::grant::GrantAdd), Revoke(ops::grant::GrantRevoke), List(ops::grant::GrantList) });
+
+group!(TokenCommand { Issue(ops::token::TokenIssue), Revoke(ops::token::TokenRevoke), List(ops::token::TokenList) });
 
 group!(ApprovalCommand {
     Issue(ops::approval::ApprovalIssue),

@@ -4,6 +4,7 @@ mod commands;
 mod output;
 mod progress;
 mod rpc;
+mod servers;
 mod watch;
 
 use std::error::Error as _;
@@ -42,6 +43,9 @@ struct Options {
     /// As an owner, work on a trunk whose policy does not parse, to land one that does
     #[arg(long, global = true, hide_short_help = true)]
     replace_policy: bool,
+    /// As an owner on the server's machine, use its ledger directly, with no token
+    #[arg(long, global = true, hide_short_help = true)]
+    here: bool,
 }
 
 /// One run of the program.
@@ -93,13 +97,18 @@ impl Invocation {
         self.options.directory.clone().map_or_else(here, Ok)
     }
 
-    fn caller(&self) -> Result<Caller> {
-        let directory = self.directory()?;
-        let mut engine = Engine::open(&directory)?;
+    fn engine(&self, directory: &std::path::Path) -> Result<Engine> {
+        let mut engine = Engine::open(directory)?;
         let spinner = self.spinner.clone();
         engine.watcher = Box::new(move |progress| spinner.show(progress));
         engine.replacing_policy = self.options.replace_policy;
-        let caller = Caller::from_environment(engine, &directory)?;
+        Ok(engine)
+    }
+
+    fn caller(&self) -> Result<Caller> {
+        let directory = self.directory()?;
+        let open = if self.options.here { Caller::beside_server } else { Caller::from_environment };
+        let caller = open(self.engine(&directory)?, &directory)?;
         if self.options.replace_policy {
             caller.engine.rules()?.policy.require_owner(&caller.actor, "replace a broken policy")?;
         }

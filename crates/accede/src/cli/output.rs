@@ -36,9 +36,7 @@ impl Output {
         if self.json {
             let _ = print(&format!("{}\n", serde_json::json!({ "error": error })));
         } else {
-            let mut plain = format!("error: {error}\n");
-            let _ = text::hints(&mut plain, &error.hints);
-            let _ = std::io::stderr().write_all(text::harmless(&plain).as_bytes());
+            let _ = std::io::stderr().write_all(text::harmless(&text::error(error)).as_bytes());
         }
         ExitCode::from(error.kind as u8)
     }

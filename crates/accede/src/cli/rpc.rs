@@ -72,10 +72,7 @@ impl Service {
         let bad =
             |cause: serde_json::Error| Error::input("bad-request", format!("this is not a call: {cause}"));
         if line.len() > LARGEST_REQUEST {
-            return Err(Error::input(
-                "too-large",
-                format!("a call may have at most {LARGEST_REQUEST} bytes"),
-            ));
+            return Err(crate::ops::too_large());
         }
         let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(line).map_err(bad)?;
         *id = fields.remove("id").unwrap_or_default();

@@ -39,6 +39,9 @@ pub static CATALOGUE: &[Listing] = &[
     served::<effect::EffectResolve>(),
     served::<effect::EffectBegin>(),
     served::<effect::EffectFinish>(),
+    served::<token::TokenIssue>(),
+    served::<token::TokenRevoke>(),
+    served::<token::TokenList>(),
 ];
 
 #[cfg(test)]
@@ -50,7 +53,7 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["rpc"];
+    const NOT_OPERATIONS: &[&str] = &["demo", "mcp", "rpc", "serve"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {

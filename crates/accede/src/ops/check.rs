@@ -38,6 +38,18 @@ impl Operation for Check {
         })
     }
 
+    /// Each worktree has a `HEAD` of its own.
+    fn for_server(&self, caller: &Caller) -> Result<Option<Self>> {
+        let mut pinned = self.clone();
+        let is_relative = |name: &&mut String| name.starts_with("HEAD") || name.starts_with('@');
+        for name in pinned.refs.iter_mut().chain(&mut pinned.onto).filter(is_relative) {
+            if let Some(commit) = caller.engine.project.repository()?.resolve(name)? {
+                *name = commit.to_string();
+            }
+        }
+        Ok(Some(pinned))
+    }
+
     fn exit(&self, checked: &Checked) -> Exit {
         Exit::unless(checked.findings.iter().any(Finding::blocks))
     }

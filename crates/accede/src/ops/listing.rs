@@ -60,10 +60,15 @@ impl Listing {
         })
     }
 
+    /// Its name as one word, such as `budget_set`.
+    pub fn identifier(&self) -> String {
+        self.name.replace(' ', "_")
+    }
+
     /// The request's doc comment.
     pub fn description(&self) -> String {
         let schema = (self.request)(&mut SchemaGenerator::default());
-        schema.get("description").and_then(Value::as_str).unwrap_or_default().to_owned()
+        schema.get("description").and_then(Value::as_str).unwrap_or_default().replace('\n', " ")
     }
 
     pub fn perform(&self, caller: &Caller, request: Value) -> Result<Reply> {
@@ -77,6 +82,10 @@ impl Listing {
 }
 
 fn perform<O: Operation>(caller: &Caller, request: Value) -> Result<Reply> {
+    // serde would also take a list, field by field.
+    if !request.is_object() {
+        return Err(Error::input("bad-request", "a request is a JSON object"));
+    }
     let operation: O = serde_path_to_error::deserialize(request)
         .map_err(|cause| Error::input("bad-request", format!("not a request for `{}`: {cause}", O::NAME)))?;
     let response = caller.perform(&operation)?;

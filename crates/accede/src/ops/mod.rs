@@ -19,6 +19,7 @@ pub mod start;
 pub mod status;
 pub mod submit;
 pub mod task;
+pub mod token;
 pub mod update;
 pub mod value;
 pub mod withdraw;
@@ -38,6 +39,10 @@ pub use listing::{Listing, Reply};
 
 /// In bytes of JSON: room for the largest manifest, value or result, and what goes with it.
 pub const LARGEST_REQUEST: usize = 4 * accede_core::source::LARGEST_FILE;
+
+pub(crate) fn too_large() -> accede_core::Error {
+    accede_core::Error::input("too-large", format!("a request may have at most {LARGEST_REQUEST} bytes"))
+}
 
 /// Who may perform an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +72,11 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
 
     /// Use [`Caller::perform`], which also checks access.
     fn run(&self, caller: &Caller) -> Result<Self::Response>;
+
+    /// The request to send to a server instead, where this one means something only in the caller's folder.
+    fn for_server(&self, _caller: &Caller) -> Result<Option<Self>> {
+        Ok(None)
+    }
 
     fn exit(&self, _response: &Self::Response) -> Exit {
         Exit::Done

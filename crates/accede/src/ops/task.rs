@@ -2,6 +2,7 @@ use std::fmt::{self, Write};
 
 use accede_core::Result;
 use accede_core::records::Task;
+use accede_engine::plan::Work;
 
 use super::{Access, Operation, Report, request, response};
 use crate::Caller;
@@ -36,6 +37,14 @@ impl Operation for TaskNew {
     fn run(&self, caller: &Caller) -> Result<TaskCreated> {
         let units = self.units.iter().map(|unit| unit.trim().to_owned()).collect();
         let task = Task { name: self.name.clone(), units, accept: self.accept.clone() };
+        if caller.is_client() {
+            let policy = caller.engine.rules()?.policy;
+            if !(Work { task: task.clone(), units: Vec::new() }).commands(&policy).is_empty() {
+                policy.require_owner(&caller.actor, "have the server run a command as a condition").map_err(
+                    |error| error.hint("or name one of the policy's checks or invariants instead"),
+                )?;
+            }
+        }
         let Task { name, units, accept } = caller.engine.create_task(&caller.actor, task)?;
         Ok(TaskCreated { task: name, units, accept })
     }

@@ -88,6 +88,12 @@ pub fn effect(out: &mut dyn Write, effect: &EffectView, indent: &str) -> Result 
     hints(out, &effect.hints)
 }
 
+pub fn error(error: &accede_core::Error) -> String {
+    let mut plain = format!("error: {error}\n");
+    hints(&mut plain, &error.hints).expect("a string takes any text");
+    plain
+}
+
 pub fn hints(out: &mut dyn Write, hints: &[String]) -> Result {
     let label = |index| if index == 0 { "next:" } else { "" };
     hints.iter().enumerate().try_for_each(|(index, hint)| writeln!(out, "  {:<5} {hint}", label(index)))

@@ -1,0 +1,119 @@
+//! What every request must pass, in order: Host and Origin, its token, that token's limits, size and speed.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::Arc;
+
+use accede_core::{Actor, Error, check_key};
+use accede_ledger::network::is_loopback;
+use axum::body::{Body, Bytes};
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::Next;
+use axum::response::Response;
+use futures_util::StreamExt;
+
+use super::limits::Permit;
+use super::refusal::too_slow;
+use super::{AGENT, DIRECTORY, Refusal, SESSION, Server};
+use crate::Caller;
+use crate::asynchronous::blocking;
+use crate::ops::LARGEST_REQUEST;
+use crate::ops::token::Holder;
+
+/// A request that has passed. It counts against its token's limit for as long as any clone lives.
+#[derive(Clone)]
+pub struct Admitted {
+    pub caller: Caller,
+    pub(super) secret: Arc<str>,
+    pub(super) permit: Arc<Permit>,
+}
+
+pub async fn admit(
+    State(server): State<Arc<Server>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let (mut head, body) = request.into_parts();
+    check_site(&head.headers, server.options.public_url.as_ref())?;
+    let secret: Arc<str> =
+        bearer(&head.headers).ok_or_else(|| unauthorised("this call has no token"))?.into();
+    let holder = holder(&server, &secret).await?;
+    let permit = Arc::new(server.limits.take(&holder.name)?);
+
+    let decoded =
+        |name| head.headers.get(name).map(|value| percent_encoding::percent_decode(value.as_bytes()));
+    let [session, agent] =
+        [SESSION, AGENT].map(|name| decoded(name).map(|text| text.decode_utf8_lossy().into_owned()));
+    session.iter().chain(&agent).try_for_each(|text| check_key("an agent's name or session", text))?;
+    // Whatever the token, it is a model that speaks MCP.
+    let agent = agent.or_else(|| (head.uri.path() == "/mcp").then(|| "mcp".to_owned()));
+    let directory = decoded(DIRECTORY).map(|path| OsString::from_vec(path.collect()).into());
+    let caller =
+        server.caller.for_client(Actor { session, ..holder.actor(agent) }, directory.unwrap_or_default());
+
+    let body = tokio::time::timeout(server.options.request_timeout.0, read(&head.headers, body)).await;
+    let body = body.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, too_slow()))??;
+    head.extensions.insert(Admitted { caller, secret, permit });
+    Ok(next.run(Request::from_parts(head, body.into())).await)
+}
+
+/// Asks the ledger each time, so that a revocation holds at once on every server.
+pub async fn holder(server: &Server, secret: &Arc<str>) -> Result<Holder, Refusal> {
+    let (engine, secret) = (server.caller.engine.clone(), secret.clone());
+    let holder = blocking(move || engine.ledger.read(|state| Holder::of(state, &secret))).await?;
+    holder.ok_or_else(|| unauthorised("this token was never issued, or has been revoked"))
+}
+
+/// Keeps out pages of other sites, and names that were made to resolve to this machine.
+fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refusal> {
+    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let is_public = |host: &str| public.and_then(Uri::host).is_some_and(|own| own.eq_ignore_ascii_case(host));
+    let Some(host) = host.filter(|host| is_loopback(host.host()) || is_public(host.host())) else {
+        let error = Error::input("bad-host", "the Host header does not name this server")
+            .hint("behind a proxy, start the server with --public-url");
+        return Err(Refusal(StatusCode::FORBIDDEN, error));
+    };
+    let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };
+    let public = public.and_then(Uri::authority).map(|public| format!("https://{public}"));
+    let local = is_loopback(host.host()).then(|| format!("http://{host}"));
+    if [public, local].iter().flatten().any(|own| own.as_bytes().eq_ignore_ascii_case(origin.as_bytes())) {
+        return Ok(());
+    }
+    Err(Refusal(
+        StatusCode::FORBIDDEN,
+        Error::input("bad-origin", "pages of other sites may not call this server"),
+    ))
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
+}
+
+fn unauthorised(cause: &str) -> Refusal {
+    let error = Error::refused("bad-token", cause)
+        .hint("an owner makes one with: accede token issue NAME --agent")
+        .hint("set it as ACCEDE_TOKEN, or send it as `Authorization: Bearer TOKEN`");
+    Refusal(StatusCode::UNAUTHORIZED, error)
+}
+
+async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
+    let too_large = || Refusal(StatusCode::PAYLOAD_TOO_LARGE, crate::ops::too_large());
+    let declared = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if declared.is_some_and(|length| length > LARGEST_REQUEST as u64) {
+        return Err(too_large());
+    }
+    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(piece) = pieces.next().await {
+        bytes.extend(
+            piece.map_err(|cause| Error::input("bad-request", format!("the body is broken: {cause}")))?,
+        );
+        if bytes.len() > LARGEST_REQUEST {
+            return Err(too_large());
+        }
+    }
+    Ok(bytes.into())
+}

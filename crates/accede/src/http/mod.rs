@@ -1,0 +1,188 @@
+//! `accede serve`: the catalogue over HTTP, and the client that points a [`Caller`] at it.
+
+mod client;
+mod connection;
+mod events;
+mod guard;
+mod limits;
+mod metrics;
+mod openapi;
+mod operations;
+mod refusal;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use accede_core::records::{Effect, EffectState};
+use accede_core::state::{Records, Select};
+use accede_core::{Actor, Context, Error, Result, Span};
+use axum::extract::State;
+use axum::http::{StatusCode, Uri};
+use axum::response::Response;
+use axum::routing::{any, get};
+use axum::{Router, middleware};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::ops::{Report, response};
+use crate::{Caller, background};
+pub(crate) use client::Client;
+pub(crate) use guard::Admitted;
+pub use openapi::openapi;
+use refusal::{Refusal, reply};
+
+/// In a response: the exit status that the same command would have.
+const EXIT: &str = "accede-exit";
+/// In a request, percent-encoded: where the caller stands, for operations that default to the unit there.
+const DIRECTORY: &str = "accede-directory";
+/// In a request, percent-encoded: an agent's harness session, from which it may not review its own work.
+const SESSION: &str = "accede-session";
+/// In a request, percent-encoded: the agent that is using a person's token, and does not get their rights.
+const AGENT: &str = "accede-agent";
+
+const LONGEST_FAREWELL: Duration = Duration::from_secs(30);
+
+/// Serve this project over HTTP and MCP, and do the queue's work as it comes.
+#[derive(clap::Args)]
+pub struct Serve {
+    /// Port 0 takes any free port
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
+    listen: SocketAddr,
+    /// The https URL of a proxy that stands in front and does the TLS. Needed to listen beyond loopback.
+    #[arg(long, value_name = "URL")]
+    public_url: Option<Uri>,
+    /// The most calls a second for one token
+    #[arg(long, value_name = "COUNT", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..))]
+    rate: u32,
+    /// How long a client may take to send a request's head, and again its body
+    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    request_timeout: Span,
+}
+
+response! {
+    pub struct Listening {
+        pub url: String,
+    }
+}
+
+impl Report for Listening {
+    fn write(&self, out: &mut dyn std::fmt::Write) -> std::fmt::Result {
+        let Self { url } = self;
+        writeln!(out, "listening at {url}")?;
+        writeln!(out, "  next: accede token issue NAME --agent --here")?;
+        writeln!(out, "        give that agent ACCEDE_SERVER={url} and ACCEDE_TOKEN")
+    }
+}
+
+/// What all requests share.
+struct Server {
+    /// The server itself. A request gets a caller of its own, from its token.
+    caller: Caller,
+    options: Serve,
+    limits: limits::Limits,
+    metrics: metrics::Metrics,
+    head: events::Head,
+}
+
+impl Serve {
+    /// Serves until it is told to stop, by SIGINT or SIGTERM.
+    pub(crate) fn run(self, caller: &Caller, announce: impl FnOnce(&Listening) -> Result<()>) -> Result<()> {
+        self.check()?;
+        caller.engine.rules()?;
+        // Creates the ledger, or finds now that it cannot be opened.
+        caller.engine.ledger.next()?;
+        let caller = caller.acting_as(Actor::agent("server"))?;
+        let runtime = crate::asynchronous::runtime()?;
+        let outcome = runtime.block_on(async {
+            let listener =
+                TcpListener::bind(self.listen).await.context(format_args!("listen at {}", self.listen))?;
+            let url = format!("http://{}", listener.local_addr().context("find the address")?);
+            let mut stop = stop_signal()?;
+            let (limits, metrics, head) = (limits::Limits::new(self.rate), <_>::default(), <_>::default());
+            let server = Arc::new(Server { caller, options: self, limits, metrics, head });
+            announce(&Listening { url })?;
+            background::start(&server.caller);
+            tokio::spawn(events::follow_head(server.clone()));
+            tokio::select! {
+                () = connection::accept(listener, router(&server), server.options.request_timeout.0) => {}
+                () = stop() => {}
+            }
+            tokio::select! {
+                () = finish_up(&server) => {}
+                () = stop() => {}
+            }
+            Ok(())
+        });
+        runtime.shutdown_background();
+        outcome
+    }
+
+    fn check(&self) -> Result<()> {
+        match &self.public_url {
+            Some(url) if url.scheme_str() != Some("https") => Err(Error::input(
+                "usage",
+                format!("--public-url must start with https://, and {url} does not"),
+            )),
+            None if !self.listen.ip().is_loopback() => Err(Error::input(
+                "usage",
+                format!("at {}, tokens would cross the network unencrypted", self.listen),
+            )
+            .hint("put a proxy that does TLS in front, and name it: --public-url https://HOST")),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn router(server: &Arc<Server>) -> Router {
+    let mcp = crate::mcp::over_http();
+    operations::routes()
+        .route("/v1/events", get(events::stream))
+        .route("/metrics", get(metrics::show))
+        .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi())))
+        .route("/mcp", any(async move |request: axum::extract::Request| mcp.handle(request).await))
+        .fallback(operations::not_found)
+        .method_not_allowed_fallback(operations::wrong_method)
+        .layer(middleware::from_fn_with_state(server.clone(), guard::admit))
+        // Probes have no token, and it tells them nothing else.
+        .route("/health", get(health))
+        .layer(middleware::from_fn_with_state(server.clone(), metrics::count))
+        .with_state(server.clone())
+}
+
+async fn health(State(server): State<Arc<Server>>) -> Response {
+    match crate::asynchronous::blocking(move || server.caller.engine.ledger.next()).await {
+        Ok(_) => reply(StatusCode::OK, &json!({"healthy": true})),
+        Err(_) => reply(StatusCode::SERVICE_UNAVAILABLE, &json!({"healthy": false})),
+    }
+}
+
+fn stop_signal() -> Result<impl AsyncFnMut()> {
+    let listen = |kind| signal(kind).context("listen for signals");
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    Ok(async move || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Dying at any moment is safe, but an effect that is cut off in mid-send would need an owner.
+async fn finish_up(server: &Arc<Server>) {
+    let started = Instant::now();
+    server.limits.close();
+    while started.elapsed() < LONGEST_FAREWELL {
+        let engine = server.caller.engine.clone();
+        let open = move || engine.read(|state| state.select::<Effect>(Select::Lists(Effect::OPEN)));
+        let open = crate::asynchronous::blocking(open).await.unwrap_or_default();
+        let is_busy =
+            server.limits.is_busy() || open.iter().any(|one| one.progress.state == EffectState::Sending);
+        // Also lets the last responses leave.
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        if !is_busy {
+            return;
+        }
+    }
+}
