@@ -63,7 +63,12 @@ impl Engine {
         }
         let is_repeat =
             unit.proposal.as_ref().is_some_and(|old| old.head == head && old.manifest == manifest);
-        if is_repeat && unit.state == UnitState::Committed {
+        // Code that runs again reads what has happened since, its own commit included.
+        let asks_the_same = |old: &Proposal| {
+            old.head == head
+                && old.manifest == Manifest { reads: old.manifest.reads.clone(), ..manifest.clone() }
+        };
+        if unit.state == UnitState::Committed && unit.proposal.as_ref().is_some_and(asks_the_same) {
             return Ok(Direct::Outdated);
         }
         // The same proposal again keeps its place in the queue, and the answers that it has.

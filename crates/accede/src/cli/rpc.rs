@@ -64,7 +64,7 @@ impl Service {
         let mut answer = self
             .perform(line, &mut id)
             .unwrap_or_else(|error| json!({"exit": error.kind as u8, "error": error}));
-        answer["id"] = id;
+        answer["id"] = if id.is_null() { leading_id(line) } else { id };
         answer
     }
 
@@ -104,6 +104,12 @@ impl Service {
             None => Ok(caller.as_agent("client")),
         }
     }
+}
+
+/// The id of a call that is too long or too deep to read. Without it, its client would wait for ever.
+fn leading_id(line: &[u8]) -> Value {
+    let rest = line.strip_prefix(br#"{"id":"#).unwrap_or_default();
+    Value::deserialize(&mut serde_json::Deserializer::from_slice(rest)).unwrap_or_default()
 }
 
 /// The next line. Of one that is too long, only enough is kept to show that it is.
