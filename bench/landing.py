@@ -107,7 +107,9 @@ def with_mergetrain(scratch: World) -> Callable[[int], float]:
     return lambda count: project.time(count, lambda *_: None, land)
 
 
-def compare(work: str, name: str, rounds: int, ours: Callable[[], float], theirs: Callable[[], float]) -> list[str]:
+def compare(
+    work: str, name: str, rounds: int, ours: Callable[[], float], theirs: Callable[[], float]
+) -> list[str]:
     times = side_by_side(rounds, {"ours": ours, "theirs": theirs})
     ratio = times["theirs"] / times["ours"]
     return [work, milliseconds(times["ours"]), name, milliseconds(times["theirs"]), f"{ratio:.2f}"]
@@ -122,7 +124,8 @@ def land(scratch: World) -> list[list[str]]:
 def mergetrain(scratch: World) -> list[list[str]]:
     ours, theirs = with_accede(scratch, remote=True), with_mergetrain(scratch)
     return [
-        compare(f"land {n}, remote trunk", "mergetrain", 3, partial(ours, n), partial(theirs, n)) for n in (1, 8)
+        compare(f"land {n}, remote trunk", "mergetrain", 3, partial(ours, n), partial(theirs, n))
+        for n in (1, 8)
     ]
 
 
