@@ -1,6 +1,7 @@
 //! How an effect is performed, undone or looked up: what the policy says, and the ledger freezes.
 
 mod http;
+mod mcp;
 mod run;
 pub mod shorthand;
 mod smtp;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 use crate::Span;
 pub use http::{Encoding, Http, HttpRequest, KeyStyle, Method};
+pub use mcp::Mcp;
 pub use run::{Caller, Run};
 pub use smtp::{Mail, Smtp};
 pub use sql::{Sql, Statement};
@@ -32,6 +34,7 @@ pub enum Action {
     Run(Run),
     Sql(Sql),
     Smtp(Smtp),
+    Mcp(Mcp),
     Caller(Caller),
 }
 
@@ -49,6 +52,7 @@ impl Action {
             Self::Run(run) => run.validate(),
             Self::Sql(sql) => sql.validate(),
             Self::Smtp(smtp) => smtp.validate(),
+            Self::Mcp(mcp) => mcp.validate(),
             Self::Caller(_) => Ok(()),
         }
     }
@@ -57,6 +61,12 @@ impl Action {
     pub fn secrets(&self) -> Vec<&str> {
         let mut names: Vec<&str> = match self {
             Self::Run(run) => run.secrets.iter().map(String::as_str).collect(),
+            Self::Mcp(mcp) => mcp
+                .secrets
+                .iter()
+                .map(String::as_str)
+                .chain(self.sources().filter_map(Source::secret))
+                .collect(),
             _ => self.sources().filter_map(Source::secret).collect(),
         };
         names.sort_unstable();
@@ -86,6 +96,7 @@ impl Action {
             Self::Run(run) => run.variables(&scope).map(drop),
             Self::Sql(sql) => sql.statements(&scope, |_| String::new()).map(drop),
             Self::Smtp(smtp) => smtp.mail(&scope).map(drop),
+            Self::Mcp(mcp) => mcp.arguments(&scope).map(drop),
             Self::Caller(_) => Ok(()),
         }
     }
@@ -95,7 +106,7 @@ impl Action {
             Self::Http(http) => (http.idempotent.is_some(), http.key_lifetime),
             Self::Run(Run { idempotent, key_lifetime, .. })
             | Self::Caller(Caller { idempotent, key_lifetime }) => (*idempotent, *key_lifetime),
-            Self::Sql(_) | Self::Smtp(_) => (false, None),
+            Self::Sql(_) | Self::Smtp(_) | Self::Mcp(_) => (false, None),
         }
     }
 
@@ -104,6 +115,7 @@ impl Action {
             Self::Http(http) => http.templates(),
             Self::Sql(sql) => sql.statement.iter().chain([&sql.database]).map(String::as_str).collect(),
             Self::Smtp(smtp) => smtp.templates(),
+            Self::Mcp(mcp) => mcp.templates(),
             Self::Run(_) | Self::Caller(_) => Vec::new(),
         }
     }

@@ -1,6 +1,7 @@
 //! Performs actions outside, and says only what each answer proves.
 
 mod http;
+mod mcp;
 mod network;
 mod run;
 mod secrets;
@@ -17,6 +18,7 @@ use accede_core::action::{Action, Scope};
 use serde_json::{Value, json};
 
 pub use accede_ledger::connect_postgres;
+pub use mcp::tool_result;
 pub use network::http_agent;
 use secrets::Redactor;
 
@@ -62,7 +64,7 @@ impl Answer {
     }
 
     /// Why an attempt that gave no result failed.
-    fn into_reason(self) -> String {
+    pub fn into_reason(self) -> String {
         match self {
             Self::Done(result) => result.to_string(),
             Self::Refused(reason) | Self::NotSent { reason, .. } | Self::Unknown { reason, .. } => reason,
@@ -189,6 +191,7 @@ impl Outside for Adapters {
             Action::Run(run) => run::send(run, &attempt),
             Action::Sql(sql) => sql::send(sql, &attempt),
             Action::Smtp(smtp) => smtp::send(smtp, &attempt),
+            Action::Mcp(mcp) => mcp::send(mcp, &attempt),
             Action::Caller(_) => Err(Answer::Refused("only its caller can perform this effect".into())),
         };
         let redactor = attempt.redactor();
@@ -211,7 +214,7 @@ impl Outside for Adapters {
             Action::Http(http) => http::lookup(http, &attempt),
             Action::Run(run) => run::lookup(run, &attempt),
             Action::Sql(sql) => sql::lookup(sql, &attempt),
-            Action::Smtp(_) | Action::Caller(_) => {
+            Action::Smtp(_) | Action::Mcp(_) | Action::Caller(_) => {
                 Ok(Lookup::Unknown("a lookup must be http, run or sql".into()))
             }
         };

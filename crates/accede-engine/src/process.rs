@@ -1,5 +1,6 @@
 //! The one way that accede runs a user's command: with bounded output, and with nothing left running.
 
+mod dialogue;
 mod group;
 mod output;
 
@@ -19,6 +20,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 
+pub use dialogue::Running;
 use group::Group;
 use output::Output;
 pub use output::STDOUT_LIMIT;

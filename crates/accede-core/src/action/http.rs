@@ -197,7 +197,7 @@ fn entity_tag(text: &str) -> Result<String, String> {
     if tag.contains('"') { Err("`if_match` must be one ETag".into()) } else { Ok(format!("\"{tag}\"")) }
 }
 
-fn strings(value: &Value) -> Vec<&str> {
+pub(super) fn strings(value: &Value) -> Vec<&str> {
     match value {
         Value::Array(items) => items.iter().flat_map(strings).collect(),
         Value::Object(fields) => fields.values().flat_map(strings).collect(),
@@ -205,7 +205,7 @@ fn strings(value: &Value) -> Vec<&str> {
     }
 }
 
-fn fill(template: &Value, scope: &Scope) -> Result<Value, String> {
+pub(super) fn fill(template: &Value, scope: &Scope) -> Result<Value, String> {
     match template {
         Value::String(text) => scope.json(text),
         Value::Array(items) => items.iter().map(|item| fill(item, scope)).collect(),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Window;
-use crate::action::{Action, Caller, Http, Run, Smtp, Sql};
+use crate::action::{Action, Caller, Http, Mcp, Run, Smtp, Sql};
 use crate::{Expression, Span};
 
 const SCHEMA_ADDRESS: &str = "urn:accede:schema";
@@ -32,6 +32,7 @@ pub struct EffectPolicy {
     pub run: Option<Run>,
     pub sql: Option<Sql>,
     pub smtp: Option<Smtp>,
+    pub mcp: Option<Mcp>,
     pub caller: Option<Caller>,
     /// Reverses a reversible effect.
     pub undo: Option<Action>,
@@ -60,7 +61,7 @@ pub struct EffectPolicy {
     /// More variables to keep from checks and reviewers, beside those that the actions name.
     pub secrets: Vec<String>,
     #[serde(skip)]
-    compiled: OnceLock<Result<Arc<Compiled>, String>>,
+    pub(super) compiled: OnceLock<Result<Arc<Compiled>, String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -108,6 +109,7 @@ impl EffectPolicy {
             self.run.clone().map(Action::Run),
             self.sql.clone().map(Action::Sql),
             self.smtp.clone().map(Action::Smtp),
+            self.mcp.clone().map(Action::Mcp),
             self.caller.clone().map(Action::Caller),
         ]
         .into_iter()
@@ -144,7 +146,7 @@ impl EffectPolicy {
 
     pub(super) fn validate(&self) -> Result<(), String> {
         if self.performers().count() != 1 {
-            return Err("give exactly one of `http`, `run`, `sql`, `smtp` and `caller`".to_owned());
+            return Err("give exactly one of `http`, `run`, `sql`, `smtp`, `mcp` and `caller`".to_owned());
         }
         match (self.class, &self.undo, &self.compensate) {
             (Class::Reversible, Some(_), None)
@@ -159,7 +161,7 @@ impl EffectPolicy {
         if self.reversal().into_iter().chain(&self.lookup).any(|action| matches!(action, Action::Caller(_))) {
             return Err("accede itself must perform an undo, a compensation or a lookup".to_owned());
         }
-        if matches!(self.lookup, Some(Action::Smtp(_))) {
+        if matches!(self.lookup, Some(Action::Smtp(_) | Action::Mcp(_))) {
             return Err("a lookup is `http`, `run` or `sql`".to_owned());
         }
         if self.performers().chain(self.lookup.clone()).any(|action| action.uses_result()) {
@@ -179,7 +181,7 @@ pub fn check_schema(schema: &Value, instance: Option<&Value>) -> Result<(), Stri
     instance.map_or(Ok(()), |instance| compiled.check(instance))
 }
 
-struct Compiled(boon::Schemas, boon::SchemaIndex);
+pub(super) struct Compiled(boon::Schemas, boon::SchemaIndex);
 
 impl Compiled {
     fn new(schema: &Value) -> Result<Self, String> {

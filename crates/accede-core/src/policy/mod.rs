@@ -3,6 +3,7 @@
 mod check;
 mod effect;
 mod invariant;
+mod mcp;
 mod resource;
 mod window;
 
@@ -14,6 +15,7 @@ use serde::Deserialize;
 pub use check::{Check, Protected};
 pub use effect::{Class, EffectPolicy, NeedsApproval, Spends, check_schema};
 pub use invariant::{Extract, Invariant, Matcher};
+pub use mcp::{McpServer, UNLISTED_SERVER};
 pub use resource::Part;
 pub use window::Window;
 
@@ -41,6 +43,8 @@ pub struct Policy {
     pub resources: BTreeMap<String, Vec<Part>>,
     pub invariants: BTreeMap<String, Invariant>,
     pub effects: BTreeMap<String, EffectPolicy>,
+    /// MCP servers, for the proxy and for `mcp` effects.
+    pub mcp: BTreeMap<String, McpServer>,
     pub notify: Notify,
     /// The file as written, which the log keeps.
     #[serde(skip)]
@@ -108,7 +112,13 @@ impl Policy {
     /// `name` is how errors refer to the file.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let source = Source::new(name, "bad-policy", bytes)?;
-        let policy: Self = source.toml()?;
+        let mut policy: Self = source.toml()?;
+        for (name, server) in &policy.mcp {
+            server.validate(name).map_err(|cause| source.error_near(&format!("mcp.{name}"), &cause))?;
+        }
+        policy
+            .resolve_servers()
+            .map_err(|(name, cause)| source.error_near(&name, &format!("effect {name}: {cause}")))?;
         for (name, effect) in &policy.effects {
             let wrong = |cause: String| source.error_near(&format!("effects.{name}"), &cause);
             check_name("an effect", name).map_err(|error| wrong(error.message))?;
@@ -148,7 +158,7 @@ impl Policy {
     }
 
     pub fn effect(&self, name: &str) -> Result<&EffectPolicy> {
-        self.effects.get(name).ok_or_else(|| {
+        self.effects.get(name).or_else(|| self.implied_effect(name)).ok_or_else(|| {
             Error::input("unknown-effect", format!("the policy has no effect named {name:?}"))
                 .suggest(name, self.effects.keys())
                 .hint(format!("an owner defines effects in {POLICY_FILE}, under [effects.NAME]"))
@@ -158,6 +168,7 @@ impl Policy {
     /// The variables that commands which run proposed code must never receive.
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = vec!["ACCEDE_TOKEN".to_owned()];
+        secrets.extend(self.mcp.values().flat_map(|server| server.secrets.iter().cloned()));
         for effect in self.effects.values() {
             secrets.extend(effect.secrets.iter().cloned());
             for action in effect.actions() {

@@ -1,7 +1,7 @@
 //! Does the proposal change its own gate?
 
 use super::{Tally, document, script};
-use crate::action::Action;
+use crate::action::{Action, Mcp, Run};
 use crate::policy::{POLICY_FILE, Protected};
 use crate::{Change, Code, Finding, Oid, Policy, Result};
 
@@ -22,10 +22,13 @@ pub fn protected(
         checks.map(|check| &check.run).chain(others.into_iter().flatten()).flat_map(|run| script::named(run)),
     );
     for action in policy.effects.values().flat_map(|effect| effect.actions()) {
-        if let Action::Run(run) = action {
-            rules.extend(script::named(&run.command));
+        if let Action::Run(Run { command, .. }) | Action::Mcp(Mcp { command, .. }) = action {
+            rules.extend(script::named(&command));
         }
     }
+    rules.extend(
+        policy.mcp.values().flat_map(|server| &server.command).flat_map(|command| script::named(command)),
+    );
     // A task may bring the script of its own condition, but not rewrite one that was there.
     let own: Vec<Protected> = commands.iter().flat_map(|command| script::named(command)).collect();
     let mut paths = Vec::new();

@@ -95,7 +95,7 @@ impl Engine {
                     let defined = proposal
                         .manifest
                         .calls()
-                        .filter_map(|call| policy.effects.get_key_value(&call.effect));
+                        .filter_map(|call| Some((&call.effect, policy.effect(&call.effect).ok()?)));
                     consent.effects =
                         defined.map(|(name, definition)| (name.clone(), digest(definition))).collect();
                 }

@@ -3,6 +3,7 @@
 mod answer;
 mod call;
 mod hold;
+mod kept;
 mod manifest;
 pub mod ports;
 mod start;
@@ -14,6 +15,7 @@ use accede_core::{Error, Oid, Result};
 
 pub use answer::Answer;
 pub use call::Begun;
+pub use kept::Kept;
 pub use start::NewUnit;
 pub use submit::Submission;
 

@@ -48,9 +48,10 @@ impl Engine {
         rules: &Rules,
         submission: Submission,
     ) -> Result<Direct> {
-        let Submission { unit: name, parent, head, manifest, from_workspace, decide } = submission;
+        let Submission { unit: name, parent, head, mut manifest, from_workspace, decide } = submission;
         let unit = match transaction.get::<Unit>(&name)? {
-            Some(unit) => unit,
+            // Again, for a call that was kept while this proposal was on its way.
+            Some(unit) => super::Kept::apply(transaction, &name, &mut manifest).map(|()| unit)?,
             None => self.add_unit(
                 transaction,
                 actor,

@@ -51,7 +51,10 @@ pub enum Command {
     #[command(subcommand)]
     Token(TokenCommand),
     /// Be an MCP server, on standard input and output
-    Mcp,
+    Mcp {
+        #[command(subcommand)]
+        command: Option<super::servers::McpCommand>,
+    },
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -81,7 +84,7 @@ impl Command {
             Self::Effect(command) => command.run(invocation),
             Self::Serve(serve) => super::servers::serve(invocation, serve),
             Self::Token(command) => command.run(invocation),
-            Self::Mcp => super::servers::mcp(invocation),
+            Self::Mcp { command } => super::servers::mcp(invocation, command),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }
@@ -146,4 +149,6 @@ group!(EffectCommand {
     Resolve(ops::effect::EffectResolve),
     Begin(ops::effect::EffectBegin),
     Finish(ops::effect::EffectFinish),
+    Keep(ops::effect::EffectKeep),
+    Drop(ops::effect::EffectDrop),
 });

@@ -5,7 +5,9 @@ use accede_core::Result;
 use super::Invocation;
 use crate::Caller;
 use crate::http::Serve;
+use crate::mcp::Proxy;
 use crate::ops::Exit;
+use crate::ops::tool_reads::McpRecord;
 
 pub fn serve(invocation: &Invocation, serve: Serve) -> Result<Exit> {
     // At the root, since the workspace that it was started in may be retired.
@@ -14,6 +16,18 @@ pub fn serve(invocation: &Invocation, serve: Serve) -> Result<Exit> {
     serve.run(&caller, |listening| invocation.output.report(listening)).map(|()| Exit::Done)
 }
 
-pub fn mcp(invocation: &Invocation) -> Result<Exit> {
-    crate::mcp::over_stdio(invocation.caller()?).map(|()| Exit::Done)
+#[derive(clap::Subcommand)]
+pub enum McpCommand {
+    Proxy(Proxy),
+    #[command(hide = true)]
+    Record(McpRecord),
+}
+
+pub fn mcp(invocation: &Invocation, command: Option<McpCommand>) -> Result<Exit> {
+    match command {
+        None => crate::mcp::over_stdio(invocation.caller()?)?,
+        Some(McpCommand::Proxy(proxy)) => proxy.run(invocation.caller()?)?,
+        Some(McpCommand::Record(record)) => return invocation.perform(&record),
+    }
+    Ok(Exit::Done)
 }

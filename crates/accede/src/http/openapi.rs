@@ -67,6 +67,7 @@ pub fn openapi() -> Value {
 }
 
 fn operation(listing: &Listing, generator: &mut SchemaGenerator) -> Value {
+    let request = (listing.request)(generator);
     let answer = (listing.response)(generator).to_value();
     let no = "The verdict is no or not yet, or an effect's outcome is unknown.";
     let responses = json!({
@@ -82,7 +83,7 @@ fn operation(listing: &Listing, generator: &mut SchemaGenerator) -> Value {
         "operationId": listing.identifier(),
         "summary": listing.description(),
         "tags": [access],
-        "requestBody": {"required": true, "content": {"application/json": {"schema": (listing.request)(generator)}}},
+        "requestBody": {"required": request.get("required").is_some(), "content": {"application/json": {"schema": request}}},
         "responses": with_refusals(responses),
     })
 }

@@ -119,7 +119,7 @@ fn is_moving(unit: &UnitView) -> bool {
 
 fn still_running() -> Error {
     Error::refused("still-running", "this is taking a while, and goes on")
-        .hint("repeat the same call to wait for it; nothing is done twice")
+        .hint("repeat the same call to wait for it")
 }
 
 impl ServerHandler for Handler {

@@ -2,6 +2,7 @@
 
 mod handler;
 mod patience;
+mod proxy;
 mod tools;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use crate::Caller;
 use handler::Handler;
+pub(crate) use proxy::Proxy;
 pub use tools::tools;
 
 /// Serves one client until its input ends, and then finishes the work that it began.

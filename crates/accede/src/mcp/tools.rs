@@ -16,8 +16,8 @@ Always name the unit. Where a hint says `accede budget show NAME`, use the tool 
 
 /// Tools that can only add: they overwrite nothing, and make nothing real.
 const ADDITIVE: [&str; 2] = ["start", "task new"];
-/// Tools that may do more when they are repeated. The rest are replays.
-const NOT_IDEMPOTENT: [&str; 3] = ["submit", "update", "value set"];
+/// Tools that write, and whose repetition is a replay.
+const REPLAYED: [&str; 4] = ["effect run", "start", "task new", "withdraw"];
 /// Tools that may send effects, or use a remote.
 const OPEN_WORLD: [&str; 6] = ["submit", "status", "effect run", "review", "start", "update"];
 
@@ -42,7 +42,7 @@ fn describe(listing: &Listing) -> Value {
         "annotations": {
             "readOnlyHint": only_reads,
             "destructiveHint": listing.access != Access::Read && !ADDITIVE.contains(&name),
-            "idempotentHint": !NOT_IDEMPOTENT.contains(&name),
+            "idempotentHint": listing.access == Access::Read || REPLAYED.contains(&name),
             "openWorldHint": OPEN_WORLD.contains(&name),
         },
     })

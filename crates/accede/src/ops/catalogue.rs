@@ -39,6 +39,9 @@ pub static CATALOGUE: &[Listing] = &[
     served::<effect::EffectResolve>(),
     served::<effect::EffectBegin>(),
     served::<effect::EffectFinish>(),
+    served::<effect::EffectKeep>(),
+    served::<effect::EffectDrop>(),
+    served::<tool_reads::McpRecord>(),
     served::<token::TokenIssue>(),
     served::<token::TokenRevoke>(),
     served::<token::TokenList>(),
@@ -53,7 +56,7 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["demo", "mcp", "rpc", "serve"];
+    const NOT_OPERATIONS: &[&str] = &["demo", "mcp proxy", "rpc", "serve"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {
@@ -72,6 +75,16 @@ mod tests {
             CATALOGUE.iter().map(|one| one.name).filter(|name| !commands.remove(*name)).collect();
         assert!(unknown.is_empty(), "listed twice, or not commands: {unknown:?}");
         assert!(commands.is_empty(), "add to CATALOGUE or NOT_OPERATIONS in ops/catalogue.rs: {commands:?}");
+    }
+
+    #[test]
+    fn no_served_request_has_a_field_for_a_command_or_a_file() {
+        for listing in CATALOGUE.iter().filter(|listing| listing.is_served) {
+            let schema = (listing.request)(&mut Default::default()).to_value();
+            for field in ["command", "run", "file", "directory", "folder", "database"] {
+                assert!(schema["properties"].get(field).is_none(), "`{}` takes {field}", listing.name);
+            }
+        }
     }
 
     #[test]

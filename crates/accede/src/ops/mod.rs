@@ -20,6 +20,7 @@ pub mod status;
 pub mod submit;
 pub mod task;
 pub mod token;
+pub mod tool_reads;
 pub mod update;
 pub mod value;
 pub mod withdraw;

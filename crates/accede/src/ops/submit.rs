@@ -2,7 +2,7 @@ use accede_core::records::{Unit, UnitState};
 use accede_core::state::Records;
 use accede_core::{Error, Manifest, Oid, Proposed, Result};
 use accede_engine::Rules;
-use accede_engine::units::Submission;
+use accede_engine::units::{Kept, Submission};
 use accede_engine::view::UnitView;
 use accede_git::Git;
 
@@ -52,7 +52,8 @@ impl Operation for Submit {
         let rules = engine.rules()?;
         let (name, unit) = self.find_unit(caller)?;
         let head = unit.as_ref().map(|unit| self.head(caller, unit)).transpose()?.flatten();
-        let manifest = self.manifest(unit.as_ref(), head.as_ref());
+        let mut manifest = self.manifest(unit.as_ref(), head.as_ref());
+        engine.read(|state| Kept::apply(state, &name, &mut manifest))?;
         let head = match (head, &unit) {
             (Some(head), Some(unit)) => with_code(caller, &rules, unit, head, &manifest)?,
             _ => None,

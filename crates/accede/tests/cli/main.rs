@@ -2,4 +2,7 @@
 
 mod demo;
 mod landing;
+mod mcp;
+mod references;
 mod sandbox;
+mod server;
