@@ -3,19 +3,23 @@
 //! Only machine formats are parsed. Because this is the user's own `git`, their merge drivers,
 //! hooks, signing, LFS and ref storage work as they do by hand.
 
+mod batch;
 mod command;
 mod history;
 mod merge;
 mod objects;
 mod places;
+mod ref_writer;
 mod refs;
 mod repository;
 mod search;
 mod tree;
 
+pub use batch::{Batch, ObjectKind};
 pub use command::{Git, Output, REPOSITORY_VARIABLES};
 pub use merge::Merge;
 pub use objects::{Commit, Object};
 pub use places::{Worktree, lock};
+pub use ref_writer::RefWriter;
 pub use repository::Repository;
 pub use tree::{Entry, EntryKind};
