@@ -26,7 +26,7 @@ pub trait Versions: Send + Sync {
     /// Why `resource` is no longer at `version` on the planned `trunk`, if so.
     fn staleness(
         &self,
-        project: &Project,
+        engine: &Engine,
         resource: &str,
         version: &str,
         trunk: Option<&Oid>,

@@ -53,8 +53,12 @@ impl Facts {
             )
             .hint("try again"));
         }
+        // Git tidies a project's repository as people use it. Nobody else uses ours.
+        if commit.starts_with("00") && !self.place.is_in_project() {
+            drop(self.repository.git(["gc", "--auto", "--quiet"]).output());
+        }
         (locked.head, locked.has_branch) = (commit, true);
-        self.catch_up(&locked.head, absorbed)
+        self.catch_up(locked, absorbed)
     }
 }
 

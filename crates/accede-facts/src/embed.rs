@@ -1,10 +1,13 @@
 //! Turning a text into a vector with all-MiniLM-L6-v2.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use accede_core::{Context, Error, Result};
 use rten::{Model, ModelOptions, Value};
-use rten_text::tokenizer::{EncodeOptions, Tokenizer};
+use rten_text::models::{Model as _, WordPiece};
+use rten_text::normalizers::{self, BertOptions, Normalizer};
+use rten_text::pre_tokenizers::{self, PreTokenizer};
 
 pub const DIMENSIONS: usize = 384;
 /// The model was trained on texts of this many tokens.
@@ -31,8 +34,19 @@ pub const MODEL_FILES: [ModelFile; 2] = [
     },
 ];
 
+#[derive(serde::Deserialize)]
+struct TokenizerFile {
+    model: Vocabulary,
+}
+
+#[derive(serde::Deserialize)]
+struct Vocabulary {
+    vocab: HashMap<String, u32>,
+}
+
 pub struct Embedder {
-    tokenizer: Tokenizer,
+    /// rten's whole `Tokenizer` cannot move between threads, as a server needs. Its parts can.
+    pieces: WordPiece,
     model: Model,
 }
 
@@ -45,17 +59,28 @@ impl Embedder {
     pub fn load(folder: &Path, prepare: bool) -> Result<Self> {
         let [tokenizer, model] = MODEL_FILES.map(|file| folder.join(file.path));
         let doing = format!("load the model in {}", folder.display());
+        let tokenizer: TokenizerFile =
+            serde_json::from_slice(&std::fs::read(tokenizer).context(&doing)?).context(&doing)?;
         Ok(Self {
-            tokenizer: Tokenizer::from_file(tokenizer).context(&doing)?,
+            pieces: WordPiece::from_vocab(tokenizer.model.vocab, Default::default()),
             model: ModelOptions::with_all_ops().prepack_weights(prepare).load_file(model).context(&doing)?,
         })
     }
 
+    fn tokens(&self, text: &str) -> Result<Vec<i32>, Box<dyn std::error::Error>> {
+        let normalizer = normalizers::Bert::new(BertOptions { lowercase: true, strip_accents: true });
+        let (text, _) = normalizer.normalize(&text[..text.floor_char_boundary(TOKEN_LIMIT * 16)])?;
+        let mut tokens = vec![self.pieces.get_token_id("[CLS]").ok_or("no [CLS] token")?];
+        for word in pre_tokenizers::Bert::new().pre_tokenize(&text)? {
+            tokens.extend(self.pieces.encode(word)?);
+        }
+        tokens.truncate(TOKEN_LIMIT - 1);
+        tokens.push(self.pieces.get_token_id("[SEP]").ok_or("no [SEP] token")?);
+        Ok(tokens.into_iter().map(u32::cast_signed).collect())
+    }
+
     pub fn embed(&self, text: &str) -> Result<Vector> {
-        let text = &text[..text.floor_char_boundary(TOKEN_LIMIT * 16)];
-        let options = EncodeOptions { max_chunk_len: Some(TOKEN_LIMIT), overlap: 0 };
-        let encoded = self.tokenizer.encode(text, Some(options)).context("split a text into tokens")?;
-        let tokens: Vec<i32> = encoded.token_ids().iter().map(|&token| token as i32).collect();
+        let tokens = self.tokens(text).context("split a text into tokens")?;
         let length = tokens.len();
         let mut inputs = Vec::new();
         for (name, data) in
@@ -80,6 +105,11 @@ impl Embedder {
         let largest = sum.iter().fold(f32::MIN_POSITIVE, |largest, part| largest.max(part.abs()));
         Ok(sum.map(|part| (part / largest * 127.0).round() as i8))
     }
+}
+
+/// Whether a folder holds a model that works.
+pub fn check_model(folder: &Path) -> Result<()> {
+    Embedder::load(folder, false)?.embed("").map(drop)
 }
 
 pub fn dot(one: &Vector, other: &Vector) -> f32 {

@@ -146,7 +146,7 @@ impl Facts {
             // Losing the folder is not a decision to retract every fact.
             self.index.forget_files()?;
             self.index.set_meta("head", "")?;
-            self.catch_up(&locked.head, &Absorbed::new())?;
+            self.catch_up(locked, &Absorbed::new())?;
             watch = None;
         }
         let places = watch.as_mut().and_then(Watch::changes).unwrap_or_else(|| {
@@ -245,7 +245,7 @@ impl Facts {
             }
         }
         if draft.is_empty() {
-            return self.catch_up(&locked.head, &absorbed);
+            return self.catch_up(locked, &absorbed);
         }
         let commit = draft.commit(&[&locked.head], "edit", "files changed by hand")?;
         self.advance(locked, commit, &absorbed)

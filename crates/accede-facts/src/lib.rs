@@ -15,6 +15,7 @@ mod judge;
 mod layout;
 mod markdown;
 mod merge;
+mod naming;
 mod ontology;
 mod ops;
 mod records;
@@ -27,7 +28,7 @@ mod tree_merge;
 mod view;
 mod watch;
 
-pub use embed::{MODEL_FILES, ModelFile};
+pub use embed::{MODEL_FILES, ModelFile, check_model};
 pub use fact::{Claim, Fact, Kind, Origin, Type};
 pub use judge::{Answer, Judge, Question};
 pub use merge::merge;

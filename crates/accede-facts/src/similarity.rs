@@ -83,16 +83,15 @@ impl Facts {
                 numbers.insert(number?);
             }
         }
-        let (terms, body) = (terms.into_iter().collect(), text::distinct_terms(&claim.body));
+        let own = parts(claim);
         let mut related = Vec::new();
         for number in numbers {
             let Some(stored) = self.index.numbered(number)?.filter(|stored| stored.key != key) else {
                 continue;
             };
-            let other = &stored.fact.claim;
-            let other_body = text::distinct_terms(&other.body);
-            let other_terms = other_body.union(&text::distinct_terms(&other.title)).cloned().collect();
-            let by_terms = text::overlap(&terms, &other_terms).max(text::overlap(&body, &other_body));
+            let overlaps =
+                own.iter().zip(parts(&stored.fact.claim)).map(|(one, other)| text::overlap(one, &other));
+            let by_terms = overlaps.fold(0.0, f32::max);
             let other_vector = vector.map(|_| self.index.vector(&stored.key)).transpose()?.flatten();
             let cosine = |(one, other): (&Vector, Vector)| {
                 embed::dot(one, &other) / (embed::length(one) * embed::length(&other))
@@ -108,6 +107,12 @@ impl Facts {
         related.sort_by(|one, other| other.similarity.total_cmp(&one.similarity));
         Ok(related)
     }
+}
+
+/// The terms of the whole, of the title and of the body. Claims may be alike in any of them.
+fn parts(claim: &Claim) -> [BTreeSet<String>; 3] {
+    let (title, body) = (text::distinct_terms(&claim.title), text::distinct_terms(&claim.body));
+    [&title | &body, title, body]
 }
 
 /// Two decimals say all that a similarity can.

@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use accede_core::policy::PromotedBy;
 use accede_core::{Actor, Change, Context, Error, Oid, Result};
 use accede_git::{Git, ObjectKind, RefWriter, Repository};
 
 use crate::embed::Embedder;
 use crate::folder::Absorbed;
 use crate::identity::Identity;
-use crate::index::{Index, Stored};
-use crate::layout::{self, FORMAT, FORMAT_FILE};
+use crate::index::Index;
+use crate::layout::{FORMAT, FORMAT_FILE};
 use crate::remote::Place;
+use crate::text;
 use crate::watch::Watch;
-use crate::{PromotedBy, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -101,13 +102,15 @@ pub struct Facts {
     pub(crate) place: Place,
     pub(crate) identity: Identity,
     pub(crate) index: Index,
-    index_inode: u64,
+    /// What [`Facts::foundations`] gave when this was opened.
+    opened_on: Option<(u64, SystemTime)>,
     pub(crate) refs: RefCell<RefWriter>,
     pub(crate) watch: RefCell<Option<Watch>>,
     pub(crate) embedder: OnceCell<Embedder>,
 }
 
 const INDEX: &str = "index.db";
+const PRIVATE_REPOSITORY: &str = "repository.git";
 
 /// Proof that the store is locked, and that the index and the folder agree with `head`.
 pub(crate) struct Locked {
@@ -135,6 +138,7 @@ impl Facts {
         let project = settings.project.as_deref().map(Repository::discover).transpose()?.flatten();
         let (place, repository, separate_project) = match (project, &settings.repository) {
             (Some(project), None) => {
+                adopt_private_repository(&home, &project)?;
                 let url = project.config(&format!("remote.{}.url", settings.remote))?;
                 (Place::in_project(url.map(|_| settings.remote.as_str())).at(url), project, None)
             }
@@ -143,7 +147,7 @@ impl Facts {
         let index = Index::open(&home.join(INDEX))?;
         Ok(Self {
             identity: Identity::load_or_create(&home.join("key"))?,
-            index_inode: fs::metadata(home.join(INDEX)).context("open the index of facts")?.ino(),
+            opened_on: Self::foundations(&home, &repository),
             settings,
             home,
             repository,
@@ -158,8 +162,13 @@ impl Facts {
 
     /// Whether a process that keeps this open may go on using it for these settings.
     pub fn serves(&self, settings: &Settings) -> bool {
-        self.settings == *settings
-            && fs::metadata(self.home.join(INDEX)).is_ok_and(|file| file.ino() == self.index_inode)
+        self.settings == *settings && self.opened_on == Self::foundations(&self.home, &self.repository)
+    }
+
+    /// Which file the index is, and when git's configuration, which names the remote, last changed.
+    fn foundations(home: &Path, repository: &Repository) -> Option<(u64, SystemTime)> {
+        let configured = fs::metadata(repository.common_dir.join("config")).ok()?.modified().ok()?;
+        Some((fs::metadata(home.join(INDEX)).ok()?.ino(), configured))
     }
 
     pub(crate) fn project(&self) -> Option<&Repository> {
@@ -185,16 +194,29 @@ impl Facts {
     /// Takes the lock, catches up with git, and commits what people have edited in the folder.
     pub(crate) fn begin(&self) -> Result<Locked> {
         let lock = self.lock()?;
-        let branch = self.repository.resolve(&self.branch_ref())?;
+        let branch = self.branch_head()?;
         let has_branch = branch.is_some();
         let head = match branch {
             Some(head) => head,
             None => self.consensus()?.map_or_else(|| self.genesis(), Ok)?,
         };
+
         let mut locked = Locked { _lock: lock, head, has_branch };
-        self.catch_up(&locked.head, &Absorbed::new())?;
+        self.catch_up(&locked, &Absorbed::new())?;
         self.absorb_edits(&mut locked)?;
         Ok(locked)
+    }
+
+    /// The branch may be the only copy of some facts, so it is put back if it was deleted along with others.
+    fn branch_head(&self) -> Result<Option<Oid>> {
+        let name = self.branch_ref();
+        let head = self.repository.resolve(&name)?;
+        if head.is_some() || self.index.meta("branch")?.is_none() {
+            return Ok(head);
+        }
+        let head = self.repository.resolve(&self.index.meta("head")?.unwrap_or_default())?;
+        head.iter().try_for_each(|head| self.set_ref(&name, head))?;
+        Ok(head)
     }
 
     /// The first commit. It is the same everywhere, so that any two writers' branches can be merged by plain git.
@@ -226,7 +248,8 @@ impl Facts {
     }
 
     /// Brings the index and the folder to `head`. After a crash the next call does it again.
-    pub(crate) fn catch_up(&self, head: &Oid, absorbed: &Absorbed) -> Result<()> {
+    pub(crate) fn catch_up(&self, locked: &Locked, absorbed: &Absorbed) -> Result<()> {
+        let head = &locked.head;
         let indexed = self.index.meta("head")?;
         if indexed.as_deref() == Some(head) && absorbed.is_empty() {
             return Ok(());
@@ -248,6 +271,9 @@ impl Facts {
         self.index.apply(&self.repository, &changes)?;
         self.write_files(head, &changes, absorbed)?;
         self.index.set_meta("head", head)?;
+        if locked.has_branch {
+            self.index.set_meta("branch", &self.branch_ref())?;
+        }
         transaction.commit().context("update the index of facts")
     }
 
@@ -257,69 +283,33 @@ impl Facts {
         self.index.apply(&self.repository, &self.repository.diff(&locked.head, tree)?)?;
         look()
     }
-
-    /// The path of the fact, present or gone, that an id, the start of an id or a path names.
-    pub(crate) fn locate(&self, name: &str) -> Result<String> {
-        let name = name.trim().trim_start_matches("fact:");
-        let name = Path::new(name).strip_prefix(self.folder()).ok().and_then(Path::to_str).unwrap_or(name);
-        let id = layout::id(name);
-        let mut found = self.index.with_id_prefix(id)?;
-        if name.contains('/') {
-            found.retain(|(_, path)| path == name);
-        } else if id.len() < 4 || found.iter().any(|(known, _)| known == id) {
-            found.retain(|(known, _)| known == id);
-        }
-        let mut living = Vec::new();
-        for (_, path) in &found {
-            living.extend(self.index.fact(path)?.map(|stored| stored.path));
-        }
-        let paths =
-            if living.is_empty() { found.into_iter().map(|(_, path)| path).collect() } else { living };
-        match &paths[..] {
-            [path] => Ok(path.clone()),
-            [] => Err(match self.problems()?.into_iter().find(|problem| layout::id(&problem.file) == id) {
-                Some(problem) => problem.error(),
-                None => Error::input("no-such-fact", format!("there is no fact `{name}`"))
-                    .hint("accede fact recall WORDS"),
-            }),
-            _ => Err(Error::input(
-                "ambiguous-fact",
-                format!("`{name}` names several facts: {}", paths.join(", ")),
-            )
-            .hint("name it by its path")),
-        }
-    }
-
-    /// The living fact that `name` names. `ID@VERSION`, or `expected`, also requires that it has not changed.
-    pub(crate) fn select(&self, name: &str, expected: Option<&str>) -> Result<Stored> {
-        let pinned = name.rsplit_once('@').filter(|(_, version)| crate::reference::is_object_id(version));
-        let (name, expected) =
-            pinned.map_or((name, expected), |(name, version)| (name, expected.or(Some(version))));
-        let path = self.locate(name)?;
-        let Some(stored) = self.index.fact(&path)? else {
-            let why = self.index.retirement(&path)?.map(|record| record.describe()).unwrap_or_default();
-            return Err(Error::refused("fact-gone", format!("fact {name} was {why}"))
-                .hint(format!("accede fact explain {name}")));
-        };
-        match expected {
-            Some(version) if version.len() < 7 || !stored.blob.starts_with(version) => {
-                let message = format!(
-                    "fact {name} is at version {}, not {version}",
-                    crate::view::version(&stored.blob)
-                );
-                Err(Error::refused("fact-changed", message)
-                    .hint(format!("read it again: accede fact explain {name}")))
-            }
-            _ => Ok(stored),
-        }
-    }
 }
 
 fn private_repository(home: &Path) -> Result<Repository> {
-    let path = home.join("repository.git");
+    let path = home.join(PRIVATE_REPOSITORY);
     if !path.join("objects").exists() {
-        Git::new(home, ["init", "--quiet", "--bare", "--template=", "repository.git"]).run()?;
+        Git::new(home, ["init", "--quiet", "--bare", "--template=", PRIVATE_REPOSITORY]).run()?;
     }
     Repository::discover(&path)?
         .ok_or_else(|| Error::failed("git", format!("{} is not a repository", path.display())))
+}
+
+/// A folder that has become a repository takes its facts along.
+fn adopt_private_repository(home: &Path, project: &Repository) -> Result<()> {
+    let private = home.join(PRIVATE_REPOSITORY);
+    if private.exists() {
+        let refspec = format!(
+            "refs/heads/{}:refs/heads/{}",
+            Place::separate(None).branch("*"),
+            Place::in_project(None).branch("*")
+        );
+        project
+            .durable_git(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"])
+            .arg(&private)
+            .arg(refspec)
+            .run()?;
+        fs::rename(&private, private.with_extension("adopted"))
+            .context("move the facts into the repository")?;
+    }
+    Ok(())
 }

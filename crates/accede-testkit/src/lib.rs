@@ -32,3 +32,8 @@ fn succeed(command: &mut Command) -> String {
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
+
+/// The folder of the embedding model, which `.ci/model` fetches.
+pub fn model() -> PathBuf {
+    succeed(&mut Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.ci/model"))).trim_end().into()
+}

@@ -79,7 +79,8 @@ impl Caller {
         Ok(caller)
     }
 
-    fn alone(engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
+    fn alone(mut engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
+        engine.facts = Some(Box::new(crate::facts::FactVersions));
         accede_core::check_key("an actor's name", &actor.name)?;
         let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;
         Ok(Self { engine: Arc::new(engine), actor, directory, side: Side::Alone })
@@ -93,6 +94,10 @@ impl Caller {
     /// Whether this is a server that acts for a client, whose request must not choose a path or a command.
     pub(crate) fn is_client(&self) -> bool {
         matches!(self.side, Side::Serving(_))
+    }
+
+    pub(crate) fn asks_a_server(&self) -> bool {
+        matches!(self.side, Side::Asking(_))
     }
 
     /// The same project and folder, for another actor.
@@ -122,7 +127,7 @@ impl Caller {
 
     /// Finishes a commit that a dead process left open. If that fails, the command can still do its own job.
     pub(crate) fn catch_up(&self) {
-        if matches!(self.side, Side::Asking(_)) {
+        if self.asks_a_server() {
             return;
         }
         if let Err(error) = self.engine.catch_up(&self.actor) {

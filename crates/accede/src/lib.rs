@@ -35,6 +35,7 @@ mod background;
 mod caller;
 pub mod cli;
 mod demo;
+pub mod facts;
 pub mod http;
 pub mod mcp;
 pub mod ops;

@@ -2,6 +2,7 @@
 
 mod check;
 mod effect;
+mod facts;
 mod invariant;
 mod mcp;
 mod resource;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 
 pub use check::{Check, Protected};
 pub use effect::{Class, EffectPolicy, NeedsApproval, Spends, check_schema};
+pub use facts::{FactsPolicy, PromotedBy};
 pub use invariant::{Extract, Invariant, Matcher};
 pub use mcp::{McpServer, UNLISTED_SERVER};
 pub use resource::Part;
@@ -45,6 +47,7 @@ pub struct Policy {
     pub effects: BTreeMap<String, EffectPolicy>,
     /// MCP servers, for the proxy and for `mcp` effects.
     pub mcp: BTreeMap<String, McpServer>,
+    pub facts: FactsPolicy,
     pub notify: Notify,
     /// The file as written, which the log keeps.
     #[serde(skip)]
@@ -134,6 +137,9 @@ impl Policy {
                 "trunk",
                 &format!("{trunk:?} cannot name a branch: write it as \"main\" or \"origin/main\""),
             ));
+        }
+        if policy.facts.promote == PromotedBy::Judge && policy.facts.judge.is_none() {
+            return Err(source.error_near("promote", "promoting by a judge needs `judge`, a command"));
         }
         if policy.owners.as_ref().is_some_and(Vec::is_empty) {
             return Err(source.error_near("owners", "with no owner, nobody could ever change the policy"));

@@ -46,7 +46,7 @@ impl Engine {
             let version = read.version.as_deref().unwrap_or_default();
             let staleness = match &self.facts {
                 _ if Part::is_url(&read.resource) => self.stale_url(policy, &read.resource, version),
-                Some(facts) => facts.staleness(&self.project, &read.resource, version, trunk),
+                Some(facts) => facts.staleness(self, &read.resource, version, trunk),
                 None => Ok(Some("this program has no facts".to_owned())),
             };
             findings.extend(match staleness {

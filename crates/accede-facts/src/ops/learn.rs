@@ -133,6 +133,11 @@ impl Facts {
                 path
             }
         };
+        if known.is_none() && request.from.len() > 1 {
+            // This answers `review`'s question about that cluster or bridge.
+            let sources = request.from.iter().map(|name| Ok(self.select(name, None)?.key));
+            draft.record(sources.collect::<Result<_>>()?, None, "")?;
+        }
         let outcome = match known {
             None => Outcome::Created,
             Some(_) if draft.is_empty() => Outcome::Unchanged,

@@ -15,7 +15,7 @@ mod update;
 pub use explain::{Cited, CitedState, Event, Explain, Explanation};
 pub use import::{Import, Imported};
 pub use learn::{Learn, Learned, Neighbour, Outcome};
-pub use promote::{Promote, Promoted, PromotedBy, Promotion, PromotionState};
+pub use promote::{Promote, Promoted, Promotion, PromotionState};
 pub use recall::{Recall, Recalled};
 pub use review::{Decision, Review, Reviewed};
 pub use status::Status;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use accede_core::policy::PromotedBy;
 use accede_core::{Error, Oid, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,19 +12,6 @@ use crate::identity::verify_commit;
 use crate::store::lock;
 use crate::tree_merge::Sides;
 use crate::{Caller, Facts, Judge, Question, layout};
-
-/// Who decides what joins consensus.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum PromotedBy {
-    /// Anyone may promote a branch that brings no dispute. An owner may promote any.
-    #[default]
-    Auto,
-    /// Only an owner may promote.
-    Person,
-    /// The policy's judge accepts or holds each branch.
-    Judge,
-}
 
 /// Merge writers' branches into consensus.
 #[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +58,7 @@ pub struct Promoted {
     pub consensus: Oid,
     /// The writers that had something new.
     pub writers: Vec<Promotion>,
+    pub dry_run: bool,
 }
 
 impl Facts {
@@ -80,7 +69,7 @@ impl Facts {
         mut judge: Option<&mut dyn Judge>,
     ) -> Result<Promoted> {
         if !caller.is_owner && (request.trust || self.settings.promote == PromotedBy::Person) {
-            return Err(Error::refused("not-owner", "only an owner may promote these facts")
+            return Err(Error::refused("owner-only", "only an owner may promote these facts")
                 .hint("ask an owner to run: accede fact promote"));
         }
         if request.trust && request.writers.is_empty() {
@@ -96,8 +85,11 @@ impl Facts {
             let old = self.consensus()?;
             // If the branch was deleted, starting from nothing would look to every writer like a rewind.
             let start = old.clone().or(self.repository.resolve(&self.place.watermark("merged"))?);
-            let mut promoted =
-                Promoted { consensus: start.map_or_else(|| self.genesis(), Ok)?, writers: Vec::new() };
+            let mut promoted = Promoted {
+                consensus: start.map_or_else(|| self.genesis(), Ok)?,
+                writers: Vec::new(),
+                dry_run: request.dry_run,
+            };
             for (writer, head) in self.chosen_writers(request)? {
                 let promotion = self.promote_writer(
                     caller,

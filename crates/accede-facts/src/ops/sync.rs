@@ -72,7 +72,9 @@ impl Facts {
 
     /// Whether the facts are kept elsewhere and were never asked for, so that a read would find nothing.
     pub fn is_unfetched(&self) -> bool {
-        self.settings.repository.is_some() && !self.home.join(LAST_SYNC).exists()
+        self.settings.repository.is_some()
+            && self.settings.sync.is_some()
+            && !self.home.join(LAST_SYNC).exists()
     }
 
     /// Waits until a sync is due and makes it, unless another process is already waiting to.

@@ -194,3 +194,12 @@ fn a_knomit_repository_is_imported_as_it_is() {
     assert_eq!(seen, ["1 Missing", "1 Superseded", "2 Outside"]);
     assert_eq!(provenance[1].fact.as_ref().unwrap().title, "Leaf");
 }
+
+#[test]
+fn a_deleted_branch_comes_back() {
+    let fleet = Fleet::new();
+    let machine = fleet.machine("one");
+    machine.say("Never synced");
+    machine.git(&["branch", "-D", &machine.git(&["branch", "--format=%(refname:short)"])]);
+    assert_eq!(machine.titles(), ["Never synced"]);
+}

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use accede_core::policy::PromotedBy;
 use accede_facts::{
-    Answer, Dispute, FactView, Learn, Promote, PromotedBy, PromotionState, Question, Subsume, SyncOutcome,
-    Update,
+    Answer, Dispute, FactView, Learn, Promote, PromotionState, Question, Subsume, SyncOutcome, Update,
 };
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -235,7 +235,7 @@ fn promotion_holds_what_the_branch_s_own_key_did_not_sign() {
         assert_eq!(one.titles().len(), 1);
     }
     let trust = Promote { writers: vec!["other-000000000000".into()], trust: true, ..Promote::default() };
-    assert_eq!(one.promote(&one.agent("agent"), &trust, None).unwrap_err().code, "not-owner");
+    assert_eq!(one.promote(&one.agent("agent"), &trust, None).unwrap_err().code, "owner-only");
     one.promote(&one.owner(), &trust, None).unwrap();
     assert_eq!(one.titles().len(), 2);
 }
@@ -249,7 +249,7 @@ fn the_policy_says_who_promotes() {
     let by = |promote| fleet.machine_with("one", |settings| settings.promote = promote);
     assert_eq!(
         by(PromotedBy::Person).promote(&one.agent("agent"), &Promote::default(), None).unwrap_err().code,
-        "not-owner"
+        "owner-only"
     );
     let listed = fleet.machine_with("one", |settings| settings.signers = vec![one.status().unwrap().key]);
     assert_eq!(listed.promote_all().writers[0].state, PromotionState::Held);

@@ -10,6 +10,7 @@ use accede_facts::{
     Update, Verdict,
 };
 use accede_git::Git;
+pub use accede_testkit::model;
 use tempfile::TempDir;
 
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
@@ -149,15 +150,4 @@ impl Machine {
 
 pub fn verdict(one: &FactView, other: &FactView, verdict: Verdict) -> Answer {
     Answer { facts: vec![one.id.clone(), other.id.clone()], verdict: Some(verdict), ..Answer::default() }
-}
-
-/// The embedding model, which `.ci/install` fetches.
-pub fn model() -> PathBuf {
-    let folder = std::env::home_dir().unwrap().join(".cache/accede-tests/all-MiniLM-L6-v2");
-    assert!(
-        folder.join("onnx/model.onnx").exists(),
-        "run .ci/install to fetch the model into {}",
-        folder.display()
-    );
-    folder
 }

@@ -55,6 +55,9 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<super::servers::McpCommand>,
     },
+    /// Share what agents learn
+    #[command(subcommand)]
+    Fact(FactCommand),
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -85,6 +88,7 @@ impl Command {
             Self::Serve(serve) => super::servers::serve(invocation, serve),
             Self::Token(command) => command.run(invocation),
             Self::Mcp { command } => super::servers::mcp(invocation, command),
+            Self::Fact(command) => command.run(invocation),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }
@@ -105,10 +109,10 @@ fn with_head(invocation: &Invocation, mut review: Review) -> Result<Review> {
 
 /// Declares a group of subcommands, each of which is exactly one operation.
 macro_rules! group {
-    ($name:ident { $($variant:ident($operation:ty)),* $(,)? }) => {
+    ($name:ident { $($(#[$attribute:meta])* $variant:ident($operation:ty)),* $(,)? }) => {
         #[derive(clap::Subcommand)]
         pub enum $name {
-            $($variant(Box<$operation>),)*
+            $($(#[$attribute])* $variant(Box<$operation>),)*
         }
 
         impl $name {
@@ -151,4 +155,22 @@ group!(EffectCommand {
     Finish(ops::effect::EffectFinish),
     Keep(ops::effect::EffectKeep),
     Drop(ops::effect::EffectDrop),
+});
+
+group!(FactCommand {
+    Learn(ops::fact::Learn),
+    Recall(ops::fact::Recall),
+    Explain(ops::fact::Explain),
+    Update(ops::fact::Update),
+    Retract(ops::fact::Retract),
+    Subsume(ops::fact::Subsume),
+    Review(ops::fact::FactReview),
+    Sync(ops::fact::FactSync),
+    Promote(ops::fact::Promote),
+    Import(ops::fact::Import),
+    Status(ops::fact::FactStatus),
+    Embed(ops::fact::FactEmbed),
+    Reindex(ops::fact::FactReindex),
+    #[command(hide = true)]
+    Autosync(ops::fact::FactAutosync),
 });

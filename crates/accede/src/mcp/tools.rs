@@ -15,11 +15,12 @@ accede decides which of several agents' work becomes real: code, spending and ou
 Always name the unit. Where a hint says `accede budget show NAME`, use the tool `budget_show`, and so on.";
 
 /// Tools that can only add: they overwrite nothing, and make nothing real.
-const ADDITIVE: [&str; 2] = ["start", "task new"];
+const ADDITIVE: [&str; 3] = ["start", "task new", "fact learn"];
 /// Tools that write, and whose repetition is a replay.
 const REPLAYED: [&str; 4] = ["effect run", "start", "task new", "withdraw"];
 /// Tools that may send effects, or use a remote.
-const OPEN_WORLD: [&str; 6] = ["submit", "status", "effect run", "review", "start", "update"];
+const OPEN_WORLD: [&str; 8] =
+    ["submit", "status", "effect run", "review", "start", "update", "fact sync", "fact promote"];
 
 /// What `tools/list` gives. A server leaves out those that work on the caller's own files.
 pub fn tools(served_only: bool) -> Vec<Value> {

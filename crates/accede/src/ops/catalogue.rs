@@ -45,6 +45,20 @@ pub static CATALOGUE: &[Listing] = &[
     served::<token::TokenIssue>(),
     served::<token::TokenRevoke>(),
     served::<token::TokenList>(),
+    served::<fact::Learn>().tool(),
+    served::<fact::Recall>().tool(),
+    served::<fact::Explain>().tool(),
+    served::<fact::Update>().tool(),
+    served::<fact::Retract>().tool(),
+    served::<fact::Subsume>().tool(),
+    served::<fact::FactReview>().tool(),
+    served::<fact::FactSync>().tool(),
+    served::<fact::Promote>().tool(),
+    served::<fact::FactStatus>(),
+    local::<fact::Import>(),
+    local::<fact::FactEmbed>(),
+    local::<fact::FactReindex>(),
+    local::<fact::FactAutosync>(),
 ];
 
 #[cfg(test)]

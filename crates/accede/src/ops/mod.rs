@@ -8,6 +8,7 @@ pub mod budget;
 mod catalogue;
 pub mod check;
 pub mod effect;
+pub mod fact;
 pub mod grant;
 pub mod init;
 mod input;

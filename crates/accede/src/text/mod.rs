@@ -1,6 +1,7 @@
 //! Plain text for the things that many responses hold. Most readers are agents with little room to spare.
 
 mod entry;
+pub mod fact;
 
 use std::fmt::{Result, Write};
 
