@@ -36,7 +36,7 @@ class World:
 
     def __init__(self, top: Path) -> None:
         self.top = top
-        (top / "home").mkdir()
+        (top / "home").mkdir(exist_ok=True)
         (top / "home/.gitconfig").write_text(GIT_CONFIG)
         self.environment = {
             "PATH": f"{ACCEDE.parent}:{os.environ['PATH']}",
