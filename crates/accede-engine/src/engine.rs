@@ -43,6 +43,8 @@ pub struct Engine {
     pub replacing_policy: bool,
     /// The last few policies that were parsed, with their bytes.
     pub(crate) parsed: Mutex<Vec<(Vec<u8>, Arc<Policy>)>>,
+    /// The tip whose policy was last read, and that policy.
+    pub(crate) last_read: Mutex<Option<(Oid, Arc<Policy>)>>,
 }
 
 impl Engine {
@@ -56,6 +58,7 @@ impl Engine {
             watcher: Box::new(|_| {}),
             replacing_policy: false,
             parsed: Mutex::default(),
+            last_read: Mutex::default(),
         })
     }
 

@@ -96,7 +96,12 @@ impl Engine {
     }
 
     fn trunk_policy(&self, repository: &Repository, name: &str, tip: &Oid) -> Result<Option<Arc<Policy>>> {
+        let last_read = || self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, policy)) = last_read().as_ref().filter(|(known, _)| known == tip) {
+            return Ok(Some(policy.clone()));
+        }
         match self.policy_at(repository, tip) {
+            Ok(Some(policy)) => Ok(Some(last_read().insert((tip.clone(), policy)).1.clone())),
             Err(error) if error.code == "bad-policy" && self.replacing_policy => {
                 self.last_good_policy().map(Some)
             }

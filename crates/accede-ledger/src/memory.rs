@@ -27,6 +27,7 @@ impl Database for Memory {
         }
         let connection = rusqlite::Connection::open_in_memory().context("make a ledger in memory")?;
         connection.execute_batch(crate::sqlite::SCHEMA).context("make a ledger in memory")?;
+        crate::sqlite::keep_plans(&connection)?;
         Ok(Box::new(connection))
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use accede_core::{Context, Error, Result};
 use jiff::Timestamp;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, ToSql, params_from_iter};
 
@@ -77,6 +78,7 @@ impl Database for Sqlite {
             self.create()?;
         }
         let mut connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;
+        keep_plans(&connection)?;
         connection.busy_handler(Some(wait_for_turn)).map_err(failure)?;
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;").map_err(failure)?;
         check_format(
@@ -98,6 +100,11 @@ impl Database for Sqlite {
         // One that stays is only an empty file.
         let _ = fs::remove_file(self.directory.join("leases").join(name));
     }
+}
+
+/// SQLite would otherwise plan a statement anew whenever a range or a limit is bound to it.
+pub fn keep_plans(connection: &rusqlite::Connection) -> Result<()> {
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map(drop).map_err(failure)
 }
 
 /// Closing alone would leave the lock with any child that is between its fork and its exec.

@@ -58,10 +58,12 @@ impl Engine {
                 return Ok(());
             }
             let steps = self.chase_all(actor, open)?;
-            let mut waits = false;
+            let (mut waits, has_moved) = (false, steps.iter().any(|(_, step)| *step == Step::Finished));
             for (id, step) in steps {
                 match step {
                     Step::Finished => {}
+                    // It may only have been behind another of our own lanes.
+                    Step::Busy if has_moved => {}
                     Step::Busy if !patience.is_zero() => waits = true,
                     Step::NotBefore(at) if at < self.ledger.next()?.time + patience => waits = true,
                     step => {
