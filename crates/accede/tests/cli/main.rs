@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, on real repositories. One test binary keeps the build quick.
 
 mod demo;
+mod effects;
 mod facts;
 mod landing;
 mod mcp;

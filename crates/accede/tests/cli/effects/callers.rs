@@ -1,0 +1,56 @@
+//! Effects that the caller's own code performs.
+
+use std::time::Duration;
+
+use super::*;
+
+fn begin(shop: &Shop, id: u32) -> Outcome {
+    shop.agent("kit").accede(&["effect", "begin", "own", "--args", &json!({"id": id}).to_string()])
+}
+
+fn finish(shell: &Shell, begun: &Outcome, words: &[&str]) -> Outcome {
+    let (id, attempt) = (text(&begun.json["id"]), begun.json["attempt"].to_string());
+    shell.accede(&[&["effect", "finish", id, "--attempt", &attempt], words].concat())
+}
+
+fn shop(caller: &str) -> Shop {
+    let spends = "spends = { budget = 'launch', amount = 100 }\n";
+    Shop::folder(&[ANYTHING, "[effects.own]\n", caller, spends, UNASKED])
+}
+
+#[test]
+fn only_the_first_call_performs_it_and_a_failure_costs_nothing() {
+    let shop = shop("caller = true\n");
+    let begun = begin(&shop, 1);
+    assert_eq!(finish(&shop.agent("lou"), &begun, &[]).json["error"]["code"], "not-begun");
+    assert_eq!(result(&finish(&shop.agent("kit"), &begun, &["--result", "7"])), "done");
+    let replay = begin(&shop, 1).json;
+    assert_eq!((&replay["attempt"], &replay["result"]), (&Value::Null, &json!(7)));
+    assert_eq!(result(&finish(&shop.agent("kit"), &begin(&shop, 2), &["--failed", "no"])), "failed");
+    assert_eq!(shop.spent(), "100");
+    shop.verify();
+}
+
+#[test]
+fn a_caller_that_died_is_not_let_in_again_and_a_late_success_counts() {
+    let shop = shop("caller = true\ntimeout = '50ms'\n");
+    let begun = begin(&shop, 1);
+    let again = begin(&shop, 1);
+    assert_eq!((again.code, &again.json["attempt"]), (4, &Value::Null));
+    assert_eq!(result(&finish(&shop.agent("kit"), &begun, &[])), "done");
+    shop.verify();
+}
+
+#[test]
+fn a_deserted_effect_goes_to_an_owner_and_its_caller_can_still_settle_it() {
+    let shop = shop("caller = { idempotent = true }\ntimeout = '50ms'\n");
+    let first = begin(&shop, 1);
+    shop.owner().accede(&["land"]);
+    std::thread::sleep(Duration::from_millis(100));
+    shop.owner().exits(4, &["land"]);
+    let second = begin(&shop, 1);
+    assert_eq!(second.json["attempt"], 2);
+    assert_eq!(second.json["idempotency_key"], first.json["idempotency_key"]);
+    assert_eq!(result(&finish(&shop.agent("kit"), &second, &[])), "done");
+    shop.verify();
+}
