@@ -42,7 +42,9 @@ def race(scratch: World, prize: str, number: int) -> bool:
     # Each waits for its arguments, so all set off together.
     for index, racer in enumerate(racers):
         assert racer.stdin
-        racer.stdin.write(json.dumps({"id": 0 if prize == "key" else index, "amount": AMOUNTS[prize]}).encode())
+        racer.stdin.write(
+            json.dumps({"id": 0 if prize == "key" else index, "amount": AMOUNTS[prize]}).encode()
+        )
         racer.stdin.close()
     statuses = sorted(racer.wait() for racer in racers)
     scratch.run(folder, "accede", "log", "--verify")
@@ -52,6 +54,11 @@ def race(scratch: World, prize: str, number: int) -> bool:
 if __name__ == "__main__":
     rounds = int(sys.argv[1]) if sys.argv[1:] else 100
     with world() as scratch_world:
-        won = {prize: sum(race(scratch_world, prize, number) for number in range(rounds)) for prize in AMOUNTS}
-    table(["racing for one", "rounds with exactly one effect"], [(p, f"{n} of {rounds}") for p, n in won.items()])
+        won = {
+            prize: sum(race(scratch_world, prize, number) for number in range(rounds)) for prize in AMOUNTS
+        }
+    table(
+        ["racing for one", "rounds with exactly one effect"],
+        [(p, f"{n} of {rounds}") for p, n in won.items()],
+    )
     sys.exit(any(count != rounds for count in won.values()))
