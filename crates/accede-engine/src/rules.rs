@@ -61,9 +61,11 @@ impl Engine {
             return Ok(Rules { policy: in_folder?, trunk: None, tip: None, sighting });
         };
         let known = sighting.position.as_ref().map(|position| position.name.clone());
-        let name = match in_folder.as_ref().ok().and_then(|policy| policy.trunk.clone()).or(known) {
-            Some(name) => name,
-            None => usual_trunk(repository)?,
+        let name = match (known, in_folder.as_ref().ok().and_then(|policy| policy.trunk.clone())) {
+            // The folder may hold any branch, so it cannot call itself the trunk and bring its own rules.
+            (Some(known), Some(asked)) if known != asked && !has_policy(repository, &known)? => asked,
+            (Some(name), _) | (None, Some(name)) => name,
+            (None, None) => usual_trunk(repository)?,
         };
         let open = |name: &str| {
             let trunk = GitTrunk::new(repository, name)?;
@@ -133,6 +135,11 @@ impl Engine {
         parsed.insert(0, (bytes, policy.clone()));
         Ok(policy)
     }
+}
+
+fn has_policy(repository: &Repository, trunk: &str) -> Result<bool> {
+    let trunk = GitTrunk::new(repository, trunk)?.local_ref();
+    Ok(repository.object_header(&format!("{trunk}:{POLICY_FILE}"))?.is_some())
 }
 
 /// The trunk of a project whose policy names none.

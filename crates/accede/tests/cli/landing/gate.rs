@@ -96,6 +96,19 @@ fn an_owner_can_replace_a_broken_policy() {
 }
 
 #[test]
+fn the_policy_comes_from_the_trunk_whatever_the_checkout_holds() {
+    let sandbox = project("[agents]\nmay = ['modify:**']\n", &[]);
+    assert_eq!(land(&sandbox.unit("first", &[("first", "")])), "committed");
+    let agent = sandbox.agent("sly");
+    agent.git(&["switch", "--quiet", "--create", "mine"]);
+    for text in ["", "trunk = 'mine'\n"] {
+        agent.commit(&[("accede.toml", &format!("{text}[agents]\nmay = ['set:**']\n"))]);
+        agent.exits(1, &["value", "set", "colour", "1"]);
+        assert_eq!(sandbox.owner().ok(&["status"])["trunk"], "main");
+    }
+}
+
+#[test]
 fn a_workspaces_own_hooks_and_drivers_never_run_for_the_queue() {
     let sandbox = remote_project("", &[(".gitattributes", "list merge=ours\n"), ("list", "1\n")]);
     let owner = sandbox.owner();
