@@ -125,7 +125,7 @@ pub(super) fn follow(repository: &Repository, checkout: &Path, old: &Oid, new: &
 }
 
 /// For a checkout that was edited after Decide, or half updated before a crash. Only a file
-/// that is exactly its old version is replaced; any other stays, and shows as an edit.
+/// that is exactly its old version, or the start of its new one, is replaced; any other stays, and shows as an edit.
 fn follow_around_edits(checkout: &Path, changes: &[Change], old: &Oid, new: &Oid) -> Result<()> {
     let differing = |arguments: &[&str]| -> Result<BTreeSet<String>> {
         let git = Git::new(checkout, ["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff"]);
@@ -135,8 +135,9 @@ fn follow_around_edits(checkout: &Path, changes: &[Change], old: &Oid, new: &Oid
     let occupied: BTreeSet<String> = in_the_way(checkout, changes)?.into_iter().collect();
     let unstaged = changes.iter().filter(|change| !staged.contains(&change.path));
     let is_kept = |change: &&Change| {
-        occupied.contains(&change.path)
-            || (edited.contains(&change.path) && checkout.join(&change.path).exists())
+        let differs = occupied.contains(&change.path)
+            || (edited.contains(&change.path) && checkout.join(&change.path).exists());
+        differs && !is_half_written(checkout, &change.path, new)
     };
     let (kept, replaced): (Vec<&Change>, Vec<&Change>) = unstaged.partition(is_kept);
     for (changes, command) in [(replaced, &["checkout", "--no-overlay"][..]), (kept, &["reset"][..])] {
@@ -152,4 +153,10 @@ fn follow_around_edits(checkout: &Path, changes: &[Change], old: &Oid, new: &Oid
         }
     }
     Ok(())
+}
+
+/// A full disk or a kill can cut git's write short. Kept as an edit, the stump might be committed.
+fn is_half_written(checkout: &Path, path: &str, new: &Oid) -> bool {
+    let whole = || Git::new(checkout, ["cat-file", "--filters", &format!("{new}:{path}")]).run();
+    fs::read(checkout.join(path)).is_ok_and(|written| whole().is_ok_and(|whole| whole.starts_with(&written)))
 }

@@ -107,9 +107,9 @@ fn a_kill_at_each_step_on_a_remote_trunk_loses_and_repeats_nothing() {
 #[test]
 fn l6_whatever_command_comes_next_finishes_the_job_and_the_checkout() {
     let sandbox = killed_at("published", false);
-    // The checkout still shows the reverse change, and git had written only one of its files.
+    // The checkout still shows the reverse change, and git had written only part of one file.
     assert_eq!(sandbox.owner().git(&["status", "--porcelain"]), "D  new\nM  old");
-    sandbox.owner().write(&[("new", "new")]);
+    sandbox.owner().write(&[("new", "ne")]);
     assert_eq!(verdict(&sandbox.agent("rescuer").ok(&["status", "a"])), "committed");
     assert_eq!(steps(&sandbox), "decided rescuer:settled");
     sandbox.owner().ok(&["land"]);
