@@ -20,7 +20,13 @@ pub fn file(path: &str) -> Result<Vec<u8>> {
 }
 
 pub fn manifest(path: &str) -> Result<Manifest> {
-    Manifest::parse(if path == "-" { "standard input" } else { path }, &file(path)?)
+    let (name, bytes) = (if path == "-" { "standard input" } else { path }, file(path)?);
+    // As a failed pipe leaves it. Taken at its word, it would drop the unit's reads and effects.
+    if bytes.trim_ascii().is_empty() {
+        return Err(Error::input("bad-manifest", format!("{name}:1: the manifest is empty"))
+            .hint("to declare nothing, write {}"));
+    }
+    Manifest::parse(name, &bytes)
 }
 
 pub fn json(text: &str) -> Result<Value> {

@@ -60,6 +60,7 @@ fn a_wrong_manifest_names_the_file_the_line_and_the_cause_and_records_nothing() 
         let said = complaint(sandbox.owner().write(&[("m.yaml", &format!("work_unit: a\n{text}"))]), &submit);
         assert!(said.starts_with("m.yaml:2: ") && said.contains(cause), "{text}: {said}");
     }
+    assert!(complaint(&sandbox.owner(), &["submit", "--manifest", "-"]).contains("is empty"));
     assert!(complaint(&sandbox.owner(), &["submit", "--manifest", "absent.yaml"]).contains("absent.yaml"));
     assert!(complaint(&sandbox.owner(), &["submit", "--manifest", "/dev/zero"]).contains("limit of 1 MiB"));
     assert_eq!(sandbox.owner().ok(&["log"])["entries"], serde_json::json!([]));
