@@ -121,7 +121,7 @@ class Http:
         self.socket.sendall(f"POST /v1/{name.replace(' ', '/')} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
 
     def receive(self) -> Any:
-        status, *headers = iter(self.reader.readline, b"\r\n")
+        status, *headers = itertools.takewhile(bytes.strip, self.reader)
         length = next(header for header in headers if header.startswith(b"content-length"))
         body = self.reader.read(int(length.split()[1]))
         assert b" 200 " in status, body
@@ -134,7 +134,8 @@ class Http:
 
 @contextmanager
 def serving(scratch: World, project: Path) -> Iterator[Callable[[str, str], Http]]:
-    with running(scratch, project, ACCEDE, "serve", "--json", "--listen", "127.0.0.1:0") as server:
+    options = ("--json", "--listen", "127.0.0.1:0", "--request-timeout", "1h", "--rate", "100000")
+    with running(scratch, project, ACCEDE, "serve", *options) as server:
         url = server.read()["url"]
         scratch.run(project, ACCEDE, "budget", "set", "launch", "1000000")
         yield lambda name, kind: Http(url, scratch.run(project, ACCEDE, "token", "issue", name, kind).strip())

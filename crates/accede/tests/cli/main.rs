@@ -6,5 +6,6 @@ mod facts;
 mod landing;
 mod mcp;
 mod references;
+mod rpc;
 mod sandbox;
 mod server;

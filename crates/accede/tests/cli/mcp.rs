@@ -69,6 +69,27 @@ fn the_policy_says_what_a_proxied_call_costs_and_what_its_repeat_or_error_means(
 }
 
 #[test]
+fn a_proxied_tool_that_asks_for_input_is_one_effect() {
+    for revision in ["auto", "legacy"] {
+        play(&Sandbox::folder(&[("accede.toml", &shop(""))]).owner(), &["asking_tool", revision]);
+    }
+}
+
+#[test]
+fn an_mcp_effect_reaches_a_server_that_has_no_handshake() {
+    let server = r#"read -r _; echo '{"id": "initialize", "error": {"code": -32601}}'
+        grep -m1 2026-07-28 > heard && echo '{"id": "tools/call", "result": {"content": [{"text": "7"}]}}'"#;
+    let policy = "[effects.ticket]\napproval = false\nretries = 0\n\
+        mcp = { command = 'sh server.sh', tool = 'create', arguments = { title = 'Re: {args.subject}' } }\n";
+    let sandbox = Sandbox::folder(&[("accede.toml", policy), ("server.sh", server)]);
+    assert_eq!(
+        sandbox.owner().ok(&["effect", "run", "ticket", "--args", r#"{"subject": "tea"}"#])["result"],
+        7
+    );
+    assert!(std::fs::read_to_string(sandbox.project.join("heard")).unwrap().contains(r#""title":"Re: tea""#));
+}
+
+#[test]
 fn a_deferred_call_is_made_only_once_its_unit_has_committed() {
     let sandbox = Sandbox::repository(&[("accede.toml", &shop("defer = ['order', 'click']\n"))]);
     let author = sandbox.unit("launch", &[("a.txt", "a\n")]);

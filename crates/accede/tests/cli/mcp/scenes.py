@@ -10,11 +10,20 @@ from pathlib import Path
 import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult
+
+
+async def choose(*_):
+    return ElicitResult(action="accept", content={"size": "large"})
 
 
 def connect(*arguments, mode="auto", **variables):
     environment = dict(os.environ) | variables
-    return Client(StdioServerParameters(command="accede", args=list(arguments), env=environment), mode=mode)
+    return Client(
+        StdioServerParameters(command="accede", args=list(arguments), env=environment),
+        mode=mode,
+        elicitation_callback=choose,
+    )
 
 
 def shop(**variables):
@@ -140,6 +149,13 @@ async def ruled_calls():
         await fails(two, "may have happened", "stumble")
     assert calls() == ["order 800", "click", "click"]
     assert {("shop.reject", "failed"), ("shop.stumble", "unknown")} < set(effects())
+
+
+async def asking_tool(mode):
+    async with shop(mode=mode) as client:
+        await succeeds(client, "wrap")
+    assert calls() == ["wrap large"]
+    assert effects() == [("shop.wrap", "done")]
 
 
 async def deferred_calls():

@@ -2,8 +2,10 @@
 
 import os
 from pathlib import Path
+from typing import Annotated
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Elicit, MCPServer, Resolve
+from pydantic import BaseModel
 
 server = MCPServer("shop")
 
@@ -23,6 +25,20 @@ def order(amount: int) -> dict[str, int]:
 def click() -> str:
     note("click")
     return "clicked"
+
+
+class Size(BaseModel):
+    size: str
+
+
+def ask_size() -> Elicit[Size]:
+    return Elicit("Which size?", Size)
+
+
+@server.tool()
+def wrap(answer: Annotated[Size, Resolve(ask_size)]) -> str:
+    note(f"wrap {answer.size}")
+    return "wrapped"
 
 
 @server.tool()
