@@ -122,12 +122,13 @@ impl World<'_> {
                 }
                 _ => {
                     let denied = self.one_in(6);
+                    let allowed = (!denied).then(|| ("plain".to_owned(), self.definition("plain")));
                     let consent = Consent {
                         by: owner.clone(),
                         proposal: proposal.number,
                         denied,
                         gate: !denied,
-                        effects: [("plain".to_owned(), self.definition("plain"))].into(),
+                        effects: allowed.into_iter().collect(),
                         unreviewed: (!denied && self.one_in(4)).then(|| "urgent".to_owned()),
                     };
                     Event::Answered { unit, consent }
