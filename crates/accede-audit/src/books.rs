@@ -73,6 +73,7 @@ impl Books {
             Event::Judged { unit, findings, .. } => {
                 known(&mut self.units, unit)?.judge(findings, entry.number)?;
             }
+            Event::Waived { unit, waiver } => known(&mut self.units, unit)?.waive(waiver, &entry.actor)?,
             Event::Withdrawn { unit } => known(&mut self.units, unit)?.withdraw()?,
             Event::Checked(run) => {
                 self.runs.insert(run.key.clone(), CheckRun { output: String::new(), ..run.clone() });

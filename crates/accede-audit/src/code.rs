@@ -1,8 +1,8 @@
 //! Code lands reviewed, with an owner's consent where it changes the gate, and on the very tree that passed.
 
+use accede_core::Entry;
 use accede_core::policy::POLICY_FILE;
 use accede_core::records::{Commitment, CommittedUnit, Intent, Proposal, TrunkPosition};
-use accede_core::{Actor, Entry};
 
 use crate::books::Books;
 use crate::{Landed, Verdict};
@@ -60,6 +60,11 @@ impl Books {
         let (name, work) = (&unit.unit, self.unit(&unit.unit)?);
         let Some(head) = &proposal.head else { return Ok(()) };
         let code = unit.code.as_ref().ok_or_else(|| format!("{name} committed without its code"))?;
+        for finding in unit.warnings.iter().filter(|finding| finding.is_waived()) {
+            let is_waived =
+                work.waivers.iter().any(|waiver| waiver.head == *head && waiver.subject == finding.subject);
+            require!(is_waived, "{name} landed past the conflict about {} with no waiver", finding.subject);
+        }
         let mut consents = work.consents.iter().filter(|consent| self.is_owner(&consent.by));
         let protected = self.policy.checks.values().flat_map(|check| &check.protect);
         let is_gate = |path: &String| {
@@ -73,12 +78,7 @@ impl Books {
             return Ok(());
         }
         let mut reviews = work.reviews.iter().filter(|review| review.head == *head);
-        let is_other = |reader: &Actor| {
-            work.agents.iter().all(|author| {
-                author.name != reader.name && (author.session.is_none() || author.session != reader.session)
-            })
-        };
-        let readers = reviews.clone().filter(|review| is_other(&review.by)).count();
+        let readers = reviews.clone().filter(|review| work.is_other(&review.by)).count();
         require!(reviews.all(|review| review.accepted), "{name} landed a head that was rejected");
         let is_reviewed = work.agents.is_empty() || readers >= self.policy.review.required;
         require!(is_reviewed, "{name} landed an agent's code without the reviews that it needed");

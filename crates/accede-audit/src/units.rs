@@ -1,6 +1,6 @@
 //! What each unit proposes, who had a hand in it, and what was said about it.
 
-use accede_core::records::{Consent, Proposal, Review, Unit};
+use accede_core::records::{Consent, Proposal, Review, Unit, Waiver};
 use accede_core::{Actor, Code, Finding};
 
 use crate::Verdict;
@@ -18,6 +18,7 @@ pub struct Work {
     pub knows: u64,
     pub proposal: Option<Box<Proposal>>,
     pub reviews: Vec<Review>,
+    pub waivers: Vec<Waiver>,
     /// What owners have allowed of this proposal since anyone last denied it.
     pub consents: Vec<Consent>,
     pub denied: bool,
@@ -38,6 +39,7 @@ impl Books {
             knows: entry,
             proposal: None,
             reviews: Vec::new(),
+            waivers: Vec::new(),
             consents: Vec::new(),
             denied: false,
             withdrawn: false,
@@ -81,6 +83,31 @@ impl Work {
     pub fn review(&mut self, review: &Review) {
         self.reviews.retain(|earlier| earlier.by.name != review.by.name);
         self.reviews.push(review.clone());
+    }
+
+    /// Whether a reader had no hand in it, by name or by harness session.
+    pub fn is_other(&self, reader: &Actor) -> bool {
+        self.agents.iter().all(|author| {
+            author.name != reader.name && (author.session.is_none() || author.session != reader.session)
+        })
+    }
+
+    pub fn waive(&mut self, waiver: &Waiver, actor: &Actor) -> Verdict {
+        let name = &self.name;
+        require!(
+            self.live_proposal()?.head.as_ref() == Some(&waiver.head),
+            "the waiver is for another head of {name}"
+        );
+        require!(
+            waiver.by == *actor && !waiver.reason.trim().is_empty(),
+            "the waiver lacks its reader or its reason"
+        );
+        require!(
+            self.is_other(actor) && actor.name != self.actor.name,
+            "the author of {name} waived its finding"
+        );
+        self.waivers.push(waiver.clone());
+        Ok(())
     }
 
     pub fn answer(&mut self, consent: &Consent) -> Verdict {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use accede_core::{Code, Finding, Location, Result, Severity};
 
+use crate::Behind;
 use crate::edit::Side;
 use crate::file::File;
 
@@ -57,27 +58,22 @@ pub fn gather(mut clashes: Vec<Clash>) -> impl Iterator<Item = Clash> {
 }
 
 impl Clash {
-    pub fn finding(
-        self,
-        name: &str,
-        trunk: &Side,
-        behind: impl Fn(&str) -> Result<String>,
-    ) -> Result<Finding> {
+    pub fn finding(self, name: &str, trunk: &Side, behind: impl Behind) -> Result<Finding> {
         let theirs = if self.trunk_moved { &self.cause } else { &self.places[0] };
-        let other = behind(&theirs.path)?;
+        let other = behind(&theirs.path, &self.subject)?;
         let change = trunk.edit(&theirs.path).and_then(|edit| edit.excerpt(theirs.line?, &self.subject));
         let message = match self.trunk_moved {
             true => self.message("", &other),
             false => self.message(&format!(" (from {other})"), name),
         };
-        let hint = format!("merge {other} into {name}, then {}", self.repair);
-        Ok(Finding { change, ..self.into_finding(message).with([other]).hint(hint) })
+
+        Ok(Finding { change, ..self.into_finding(message).with([other]) })
     }
 
     /// For a clash that lies within one task.
     pub fn own_finding(self, name: &str) -> Finding {
-        let (message, hint) = (self.message("", name), self.repair.clone());
-        self.into_finding(message).hint(hint)
+        let message = self.message("", name);
+        self.into_finding(message)
     }
 
     fn message(&self, origin: &str, mover: &str) -> String {
@@ -87,7 +83,7 @@ impl Clash {
     fn into_finding(self, message: String) -> Finding {
         let mut locations = self.places;
         locations.insert(1, self.cause);
-        let finding = Finding::block(Code::SemanticConflict, self.subject, message);
+        let finding = Finding::block(Code::SemanticConflict, self.subject, message).hint(self.repair);
         Finding { severity: self.severity, locations, ..finding }
     }
 }

@@ -128,18 +128,23 @@ fn hunks(old: &File, new: &File) -> Vec<Hunk> {
 pub struct Side<'a> {
     /// The side alone, which is taken to be sound.
     pub tree: &'a str,
-    pub is_trunk: bool,
+
     pub edits: Vec<Rc<Edit>>,
     by_word: OnceCell<FxHashMap<u64, Vec<usize>>>,
 }
 
 impl<'a> Side<'a> {
-    pub fn new(tree: &'a str, is_trunk: bool, edits: Vec<Rc<Edit>>) -> Self {
-        Self { tree, is_trunk, edits, by_word: OnceCell::new() }
+    pub fn new(tree: &'a str, edits: Vec<Rc<Edit>>) -> Self {
+        Self { tree, edits, by_word: OnceCell::new() }
     }
 
     pub fn edit(&self, path: &str) -> Option<&Edit> {
         self.edits.binary_search_by(|edit| edit.path().cmp(path)).ok().map(|index| &*self.edits[index])
+    }
+
+    /// Whether this side adds the line, given that `file` is some tree's version of its file.
+    pub fn brings(&self, file: &File, line: usize) -> bool {
+        self.edit(&file.path).is_some_and(|edit| std::ptr::eq(&*edit.new, file) && edit.adds_line(line))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Edit> + Clone {

@@ -33,6 +33,9 @@ pub struct Linker<'a> {
 
 impl Linker<'_> {
     pub fn link(self, file: &File, usage: &Use, target: Target) -> Link {
+        if target.definition.is_private && file.path != target.file.path {
+            return Link::No;
+        }
         let owner = target.definition.owner.as_ref();
         let maybe = if owner.is_some() { Link::Maybe } else { Link::No };
         let through = |path: &[String]| self.by_path(file, usage.offset, path, target);

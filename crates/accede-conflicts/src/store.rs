@@ -28,9 +28,7 @@ impl<'a> Store<'a> {
         Self { repository, files: RefCell::default(), edits: RefCell::default() }
     }
 
-    /// The edits that turn one tree into another, in order of path.
-    pub fn edits(&self, old: &str, new: &str) -> Result<Vec<Rc<Edit>>> {
-        let changes = self.repository.diff(old, new)?;
+    pub fn edits(&self, changes: Vec<Change>) -> Result<Vec<Rc<Edit>>> {
         changes.into_iter().filter_map(|change| self.edit(change).transpose()).collect()
     }
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::records::{
-    Approval, CheckRun, Commitment, Consent, Effect, Grant, Intent, KnownPolicy, Outcome, Proposal, Review,
-    Task, TrunkPosition, Unit, UnitState,
+    Accesses, Approval, CheckRun, Commitment, Consent, Effect, Grant, Intent, KnownPolicy, Outcome, Proposal,
+    Review, Task, TrunkPosition, Unit, UnitState, Waiver,
 };
 use crate::state::Record;
 use crate::{Actor, Amount, Finding, Span};
@@ -40,6 +40,15 @@ pub enum Event {
     Answered {
         unit: String,
         consent: Consent,
+    },
+    Waived {
+        unit: String,
+        waiver: Waiver,
+    },
+    /// More of what the unit's commands were seen to do.
+    Observed {
+        unit: String,
+        accesses: Accesses,
     },
     /// The unit was held, returned, or put back in the queue.
     Judged {

@@ -108,6 +108,17 @@ impl Finding {
         Self { severity: Severity::Warn, ..Self::block(code, subject, message) }
     }
 
+    /// Makes it a warning that says who set it aside, and why.
+    pub fn waive(&mut self, by: &str, reason: &str) {
+        self.severity = Severity::Warn;
+        self.message += &format!(" (waived by {by}: {reason})");
+        self.hints.clear();
+    }
+
+    pub fn is_waived(&self) -> bool {
+        self.code == Code::SemanticConflict && self.hints.is_empty() && self.message.contains(" (waived by ")
+    }
+
     pub fn blocks(&self) -> bool {
         self.severity == Severity::Block
     }

@@ -8,6 +8,7 @@ mod audit;
 pub mod checks;
 pub mod commit;
 mod engine;
+pub mod forecast;
 mod notify;
 pub mod outbox;
 pub mod plan;

@@ -9,5 +9,5 @@ mod update;
 
 pub use create::{NewWorkspace, create, home};
 pub use propose::propose_policy;
-pub use uncommitted::uncommitted;
+pub use uncommitted::{uncommitted, uncommitted_tree};
 pub use update::{commit_all, require_finished, update};

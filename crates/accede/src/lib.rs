@@ -36,6 +36,7 @@ mod caller;
 pub mod cli;
 mod demo;
 pub mod facts;
+mod forecast;
 pub mod http;
 pub mod mcp;
 pub mod ops;

@@ -9,10 +9,10 @@ use super::Direction;
 use super::witness::{Suspect, Witnesses};
 use crate::clash::{Clash, block_if, place};
 use crate::edit::Edit;
-use crate::file::{File, extension};
+use crate::file::{File, extension, file_name, folder};
 use crate::link::{Link, Target, is_wildcard, nearness, share_namespace};
 use crate::syntax::{Definition, Form, Mentions, Misfit, Origin, Receiver, Role, Use};
-use crate::words::{holds, is_comment, listed, unqualified};
+use crate::words::{holds, is_comment, is_compound, listed, unqualified};
 
 /// The definitions of one name in some files.
 pub struct Definitions<'a> {
@@ -73,14 +73,15 @@ pub fn definitions(direction: Direction) -> Result<Vec<Clash>> {
         if users.is_empty() {
             continue;
         }
-        let before =
-            Definitions::new(name, edits.iter().filter(|edit| alters(edit, name)).map(|edit| &edit.old));
-        if before.targets().next().is_none() {
-            continue;
-        }
-        let after = Definitions::new(name, edits.iter().map(|edit| &edit.new));
+        // A plain word is declared in many places, of which a use can only mean those that its file names.
+        let is_near =
+            |edit: &Edit| is_compound(name) || users.iter().any(|user| names_place(&user.new, edit.path()));
+        let altering: Vec<&Edit> =
+            edits.iter().copied().filter(|edit| alters(edit, name) && is_near(edit)).collect();
+        let before = Definitions::new(name, altering.iter().map(|edit| &edit.old));
         let is_kept = |old: &Target| {
-            after.targets().any(|new| is_same(*old, new) && old.definition.shape == new.definition.shape)
+            let merged = Definitions::new(name, direction.mover.edit(&old.file.path).map(|edit| &edit.new));
+            merged.targets().any(|new| is_same(*old, new) && old.definition.shape == new.definition.shape)
         };
         // What a block implements is judged where its interface declares it.
         let changed: Vec<Target> =
@@ -88,6 +89,7 @@ pub fn definitions(direction: Direction) -> Result<Vec<Clash>> {
         if changed.is_empty() {
             continue;
         }
+        let after = Definitions::new(name, edits.iter().map(|edit| &edit.new));
         let change =
             Change { direction, name, changed, after: &after, witnesses: Witnesses::new(direction, name) };
         for edit in users {
@@ -116,6 +118,14 @@ fn may_reach(user: &Edit, edits: &[&Edit], name: &str) -> bool {
                         || line.contains(&format!("{name}("))
                         || line.contains(&format!("{name}<"))
                 }))
+}
+
+/// Whether a file lies beside another, or names it or its folder.
+fn names_place(file: &File, path: &str) -> bool {
+    let stem = file_name(path).split('.').next().filter(|_| extension(path) != "go");
+    let mut names = stem.into_iter().chain([file_name(folder(path))]);
+    folder(&file.path) == folder(path)
+        || names.any(|name| listed("src lib", name) || name.is_empty() || holds(&file.text, name))
 }
 
 fn is_same(old: Target, new: Target) -> bool {
@@ -215,7 +225,7 @@ impl Change<'_> {
             cause: place(cause.file, cause.definition.line),
             did: misfit.did,
             repair,
-            trunk_moved: self.direction.mover.is_trunk,
+            trunk_moved: self.direction.trunk_moved,
         }))
     }
 

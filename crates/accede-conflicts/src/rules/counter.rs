@@ -10,7 +10,7 @@ use crate::skim::head;
 use crate::words::{indentation, is_comment, words};
 
 pub fn raised_twice(direction: Direction, base: &str) -> Result<Vec<Clash>> {
-    let Direction { store, mover, user } = direction;
+    let Direction { store, mover, user, .. } = direction;
     let mut clashes = Vec::new();
     for change in store.repository.diff(base, user.tree)? {
         if Kind::of(&change.path) != Some(Kind::Code) || change.old.is_none() {
@@ -65,7 +65,7 @@ pub fn raised_twice(direction: Direction, base: &str) -> Result<Vec<Clash>> {
                 cause: place(&theirs.new, their_line),
                 did: "also did".to_owned(),
                 repair: format!("make it {} if each side counts something of its own", to + (to - from)),
-                trunk_moved: mover.is_trunk,
+                trunk_moved: direction.trunk_moved,
             });
         }
     }

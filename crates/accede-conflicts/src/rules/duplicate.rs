@@ -220,6 +220,6 @@ fn clash(
         cause: place(&edits[0].new, lines[0]),
         did: "also added".to_owned(),
         repair: format!("keep one `{name}`, or rename one"),
-        trunk_moved: direction.mover.is_trunk,
+        trunk_moved: direction.trunk_moved,
     }
 }

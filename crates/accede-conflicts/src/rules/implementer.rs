@@ -105,7 +105,7 @@ fn in_old_shape(direction: Direction, edit: &Edit, name: &str, users: &[&Edit]) 
                         cause: place(new.file, new.definition.line),
                         did: "changed".to_owned(),
                         repair: format!("give `{name}` the signature that `{interface}` now has"),
-                        trunk_moved: direction.mover.is_trunk,
+                        trunk_moved: direction.trunk_moved,
                     });
                 }
             }
@@ -195,7 +195,7 @@ fn without_new_method(
                 cause: place(&edit.new, new.line),
                 did: "made required".to_owned(),
                 repair: format!("add `{added}` to `{owner}`"),
-                trunk_moved: direction.mover.is_trunk,
+                trunk_moved: direction.trunk_moved,
             });
         }
     }

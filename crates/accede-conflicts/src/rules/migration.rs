@@ -52,7 +52,7 @@ pub fn taken_twice(direction: Direction) -> Vec<Clash> {
             cause: place(other, other_line),
             did: "also took".to_owned(),
             repair: repair.to_owned(),
-            trunk_moved: direction.mover.is_trunk,
+            trunk_moved: direction.trunk_moved,
         });
     }
     clashes

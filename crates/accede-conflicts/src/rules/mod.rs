@@ -25,6 +25,8 @@ pub struct Direction<'a> {
     pub store: &'a Store<'a>,
     pub mover: &'a Side<'a>,
     pub user: &'a Side<'a>,
+    /// Whether the mover is the trunk's side.
+    pub trunk_moved: bool,
 }
 
 impl<'a> Direction<'a> {
@@ -44,12 +46,14 @@ pub fn one_way(direction: Direction) -> Result<Vec<Clash>> {
 }
 
 /// The rules in which both sides do the same thing. The mover is the side that came first.
-pub fn either_way(direction: Direction, base: &str) -> Result<Vec<Clash>> {
+pub fn either_way(direction: Direction, base: Option<&str>) -> Result<Vec<Clash>> {
     let mut clashes = migration::taken_twice(direction);
     clashes.extend(duplicate::definitions(direction));
     clashes.extend(duplicate::locals(direction));
     clashes.extend(duplicate::keys(direction));
     clashes.extend(unbound::unused_imports(direction));
-    clashes.extend(counter::raised_twice(direction, base)?);
+    if let Some(base) = base {
+        clashes.extend(counter::raised_twice(direction, base)?);
+    }
     Ok(clashes)
 }

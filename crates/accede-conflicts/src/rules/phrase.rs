@@ -67,7 +67,7 @@ pub fn rewritten(direction: Direction) -> Vec<Clash> {
             cause: place(&example.new, line),
             did: format!("rewrote {} times, as", rewrites.len()),
             repair: "write the expected output in the new form".to_owned(),
-            trunk_moved: direction.mover.is_trunk,
+            trunk_moved: direction.trunk_moved,
         });
     }
     clashes

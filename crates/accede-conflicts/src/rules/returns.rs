@@ -29,7 +29,7 @@ pub fn in_old_shape(direction: Direction) -> Vec<Clash> {
                     cause: place(file, header),
                     did: format!("changed to return {wanted}"),
                     repair: format!("return {} there", counted(wanted, "value")),
-                    trunk_moved: direction.mover.is_trunk,
+                    trunk_moved: direction.trunk_moved,
                 });
             }
         }

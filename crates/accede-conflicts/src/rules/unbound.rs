@@ -95,7 +95,7 @@ fn unbound(direction: Direction, moved: &Edit, used: &Edit, name: &str) -> Optio
         cause: place(&moved.old, binding.line),
         did: did.to_owned(),
         repair,
-        trunk_moved: direction.mover.is_trunk,
+        trunk_moved: direction.trunk_moved,
     })
 }
 
@@ -129,7 +129,7 @@ pub fn unused_imports(direction: Direction) -> Vec<Clash> {
                 cause: place(&first.old, line),
                 did: "removed".to_owned(),
                 repair: format!("remove the import of `{name}`"),
-                trunk_moved: direction.mover.is_trunk,
+                trunk_moved: direction.trunk_moved,
             });
         }
     }

@@ -26,6 +26,7 @@ struct Retired<'a> {
 /// A line that holds the old value.
 struct Holder {
     place: Location,
+    line: usize,
     kind: Kind,
     is_key: bool,
     /// Whether it gives the value a name like the one it had where it was replaced.
@@ -70,7 +71,14 @@ impl<'a> Retired<'a> {
             let has_both = values(line, file.kind).iter().any(|value| value.text == new)
                 || is_listed(number + 1)
                 || is_listed(number.saturating_sub(1));
-            Some(Holder { place: place(file, number), kind: file.kind, is_key, is_alike, has_both })
+            Some(Holder {
+                place: place(file, number),
+                line: number,
+                kind: file.kind,
+                is_key,
+                is_alike,
+                has_both,
+            })
         };
         lines.into_iter().filter_map(holder).collect()
     }
@@ -106,12 +114,14 @@ impl<'a> Retired<'a> {
     }
 }
 
-/// The lines of a tree that hold each value, or `None` for a value that is all over it.
+/// The lines of a tree that hold each value, but for those that `user` brings,
+/// or `None` for a value that is all over it.
 fn search(
     store: &Store,
     tree: &str,
     retired: &[Retired],
     patterns: &[String],
+    user: Option<&Side>,
 ) -> Result<Vec<Option<Vec<Holder>>>> {
     if retired.is_empty() {
         return Ok(Vec::new());
@@ -124,7 +134,11 @@ fn search(
     let holders = |retired: &Retired| {
         let by_file: Vec<_> = files
             .iter()
-            .map(|file| retired.holders(file))
+            .map(|file| {
+                let mut holders = retired.holders(file);
+                holders.retain(|holder| !user.is_some_and(|user| user.brings(file, holder.line)));
+                holders
+            })
             .filter(|holders| !holders.is_empty())
             .take(MOST_FILES + 1)
             .collect();
@@ -135,7 +149,7 @@ fn search(
 
 /// One side replaces a value, and the other adds the old one.
 pub fn replaced(direction: Direction) -> Result<Vec<Clash>> {
-    let Direction { store, mover, user } = direction;
+    let Direction { store, mover, user, .. } = direction;
     let is_new = |place: &Location| {
         user.edit(&place.path).zip(place.line).is_some_and(|(edit, line)| edit.adds_line(line - 1))
     };
@@ -161,7 +175,7 @@ pub fn replaced(direction: Direction) -> Result<Vec<Clash>> {
     }
     let mut clashes = Vec::new();
     for ((retired, mut holders), survivors) in
-        suspects.iter().zip(uses).zip(search(store, mover.tree, &suspects, &[])?)
+        suspects.iter().zip(uses).zip(search(store, mover.tree, &suspects, &[], Some(user))?)
     {
         let Some(survivors) =
             survivors.filter(|survivors| !survivors.iter().any(|holder| retired.is_upheld_by(holder)))
@@ -184,7 +198,7 @@ pub fn replaced(direction: Direction) -> Result<Vec<Clash>> {
         };
         holders.sort_by_key(|holder| !is_precise(holder));
         if let Some(is_precise) = holders.first().map(is_precise) {
-            clashes.push(retired.clash(holders, is_precise, "uses", mover.is_trunk));
+            clashes.push(retired.clash(holders, is_precise, "uses", direction.trunk_moved));
         }
     }
     Ok(clashes)
@@ -205,7 +219,7 @@ pub fn left_behind(store: &Store, task: &Side) -> Result<Vec<Clash>> {
         let candidates: Vec<Retired> = retired.iter().copied().filter(is_candidate).collect();
         let (mut suspects, mut stale) = (Vec::new(), Vec::new());
         for (retired, holders) in
-            candidates.iter().zip(search(store, task.tree, &candidates, &other.patterns())?)
+            candidates.iter().zip(search(store, task.tree, &candidates, &other.patterns(), None)?)
         {
             let Replacement { old, is_key, .. } = retired.replacement;
             // A variable's name is a key in configuration and a string in code.
@@ -220,7 +234,7 @@ pub fn left_behind(store: &Store, task: &Side) -> Result<Vec<Clash>> {
                 stale.push(holders);
             }
         }
-        let survivors = search(store, task.tree, &suspects, &changed.patterns())?;
+        let survivors = search(store, task.tree, &suspects, &changed.patterns(), None)?;
         for ((retired, holders), survivors) in suspects.into_iter().zip(stale).zip(survivors) {
             if survivors.is_some_and(|survivors| !survivors.iter().any(|holder| retired.is_upheld_by(holder)))
             {

@@ -94,7 +94,7 @@ impl<'a> Witnesses<'a> {
 
     /// The files most likely to explain the suspect, or `None` if the name is too common to tell.
     fn files(&self, suspect: &Suspect, link: Link) -> Result<Option<Vec<Rc<File>>>> {
-        let Direction { store, mover, user } = self.direction;
+        let Direction { store, mover, user, .. } = self.direction;
         if self.holders.get().is_none() {
             let patterns = suspect.file.language.map(|language| language.patterns()).unwrap_or_default();
             let holders = store.repository.files_with(mover.tree, &[self.name], &patterns)?;
@@ -156,12 +156,10 @@ impl<'a> Witnesses<'a> {
 
     /// Whether the mover keeps a use that would be just as broken.
     fn has_twin(&self, file: &File, suspect: &Suspect, must_look_alike: bool) -> bool {
-        let is_users =
-            self.direction.user.edit(&file.path).is_some_and(|edit| std::ptr::eq(&*edit.new, file));
         let is_other_copy = nearness(&file.path, &suspect.old.file.path)
             < nearness(&suspect.file.path, &suspect.old.file.path)
             && file.language.is_some_and(|language| language.overloads);
-        if is_users || is_other_copy || suspect.only_retyped {
+        if is_other_copy || suspect.only_retyped {
             return false;
         }
         file.mentions(self.name).uses.iter().any(|usage| {
@@ -169,6 +167,7 @@ impl<'a> Witnesses<'a> {
             let is_alike =
                 link >= suspect.link && (link > Link::Maybe || usage.receiver == suspect.usage.receiver);
             (if must_look_alike { is_alike } else { link > Link::No })
+                && !self.direction.user.brings(file, usage.line)
                 && usage.is_call() == suspect.usage.is_call()
                 && usage.misfit(self.name, suspect.old.definition).is_none()
                 && suspect.successors.iter().all(|new| usage.misfit(self.name, new.definition).is_some())

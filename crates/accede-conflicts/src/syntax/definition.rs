@@ -24,6 +24,8 @@ pub struct Definition {
     pub scope: Range<usize>,
     /// Whether it lies inside a function.
     pub is_local: bool,
+    /// Whether it is a member of a type that only its own file can see.
+    pub is_private: bool,
     /// Whether it, or its owner, extends or embeds something that may supply further members.
     pub inherits: bool,
     /// What its owner's block implements, where a type has a block for each interface.
@@ -83,6 +85,7 @@ impl Definition {
                 scope_level.map_or(0..usize::MAX, |level| spot.scope(level))
             },
             is_local: in_function && !is_attribute && !is_go_field || is_nameless,
+            is_private: in_function && is_go_field,
             inherits: holder.or(Some(node)).is_some_and(|holder| has_bases(language, holder)),
             implements: implements.map(|name| text_of(name, spot.text).to_owned()),
             is_required: owner.is_some() && (language.required)(node, spot.text),

@@ -65,8 +65,8 @@ impl Story {
         let Merge::Clean(merged) = self.repository.merge(trunk, change).unwrap() else {
             panic!("git itself refuses this merge")
         };
-        let merge = Merged { name: "late", base: &self.base, trunk, change, merged: &merged };
-        Detector::new(&self.repository).between(merge, |_| Ok("early".to_owned())).unwrap()
+        let merge = Merged { name: "late", base: &self.base, started: None, trunk, change, merged: &merged };
+        Detector::new(&self.repository).between(merge, |_, _| Ok("early".to_owned())).unwrap()
     }
 
     /// The verdict must not depend on which side lands first.

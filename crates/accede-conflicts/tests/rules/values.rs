@@ -57,7 +57,7 @@ fn a_finding_has_both_places_the_other_unit_and_a_repair() {
     assert_eq!(finding.with, ["early"]);
     let places: Vec<_> = finding.locations.iter().map(ToString::to_string).collect();
     assert_eq!(places, ["deploy/eu.yaml:2", "src/auth.py:1"]);
-    assert_eq!(finding.hints, ["merge early into late, then change \"api-v1\" to \"api-v2\""]);
+    assert_eq!(finding.hints, ["change \"api-v1\" to \"api-v2\""]);
     assert!(finding.change.as_ref().unwrap().ends_with("-AUDIENCE = \"api-v1\"\n+AUDIENCE = \"api-v2\""));
     assert!(story.merge(&keeps, &moves)[0].message.starts_with("deploy/eu.yaml:2 (from early) uses"));
 }

@@ -44,6 +44,8 @@ pub fn apply(state: &mut Overlay, entry: &Entry) -> Result<()> {
         Event::Judged { unit, state: verdict, findings } => {
             units::judge(state, unit, *verdict, findings, moment)?
         }
+        Event::Waived { unit, waiver } => units::waive(state, unit, waiver, moment)?,
+        Event::Observed { unit, accesses } => units::observe(state, unit, &entry.actor, accesses, moment)?,
         Event::Withdrawn { unit } => units::judge(state, unit, UnitState::Withdrawn, &[], moment)?,
         Event::Checked(run) => state.put(run),
         Event::Committed(task) => commit(state, std::slice::from_ref(task), moment.number, moment)?,

@@ -1,9 +1,10 @@
 //! The books on units.
 
 use super::Moment;
-use crate::records::{Consent, Pin, Proposal, Review, Unit, UnitState};
+use crate::records::{Accesses, Consent, Observation, Pin, Proposal, Review, Unit, UnitState, Waiver};
 use crate::state::{Overlay, Records};
-use crate::{Code, Finding, Result};
+use crate::validate::waiver::covering;
+use crate::{Actor, Code, Finding, Result};
 
 pub fn enter(unit: &mut Unit, state: UnitState, moment: Moment) {
     (unit.state, unit.changed, unit.changed_at) = (state, moment.number, moment.time);
@@ -23,6 +24,7 @@ pub fn propose(state: &mut Overlay, name: &str, proposal: &Proposal, moment: Mom
             Some(&review.head) == proposal.head.as_ref() && (same_claims || !review.accepted)
         };
         unit.reviews.retain(stands);
+        unit.waivers.retain(|waiver| Some(&waiver.head) == proposal.head.as_ref());
         unit.consents.clear();
         if proposal.by.is_agent() && !unit.agents().any(|agent| *agent == proposal.by) {
             unit.coauthors.push(proposal.by.clone());
@@ -50,6 +52,34 @@ pub fn answer(state: &mut Overlay, name: &str, consent: &Consent, moment: Moment
         unit.consents.push(consent.clone());
         reconsider(unit, moment);
     })?;
+    Ok(())
+}
+
+pub fn waive(state: &mut Overlay, name: &str, waiver: &Waiver, moment: Moment) -> Result<()> {
+    state.change(name, |unit: &mut Unit| {
+        unit.waivers.push(waiver.clone());
+        let findings = std::mem::take(&mut unit.findings);
+        unit.findings = findings.into_iter().filter(|finding| covering(unit, finding).is_none()).collect();
+        reconsider(unit, moment);
+    })?;
+    Ok(())
+}
+
+pub fn observe(
+    state: &mut Overlay,
+    name: &str,
+    actor: &Actor,
+    seen: &Accesses,
+    moment: Moment,
+) -> Result<()> {
+    let mut accesses = state.get::<Observation>(name)?.unwrap_or_default().accesses;
+    accesses.extend(seen.clone());
+    state.put(&Observation {
+        unit: name.to_owned(),
+        actor: actor.name.clone(),
+        entry: moment.number,
+        accesses,
+    });
     Ok(())
 }
 

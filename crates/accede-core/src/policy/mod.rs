@@ -6,6 +6,7 @@ mod facts;
 mod invariant;
 mod mcp;
 mod resource;
+mod watching;
 mod window;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub use facts::{FactsPolicy, PromotedBy};
 pub use invariant::{Extract, Invariant, Matcher};
 pub use mcp::{McpServer, UNLISTED_SERVER};
 pub use resource::Part;
+pub use watching::{Advisor, ObservePolicy};
 pub use window::Window;
 
 use crate::source::Source;
@@ -48,6 +50,8 @@ pub struct Policy {
     /// MCP servers, for the proxy and for `mcp` effects.
     pub mcp: BTreeMap<String, McpServer>,
     pub facts: FactsPolicy,
+    pub advisor: Advisor,
+    pub observe: ObservePolicy,
     pub notify: Notify,
     /// The file as written, which the log keeps.
     #[serde(skip)]

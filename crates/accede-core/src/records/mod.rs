@@ -5,19 +5,23 @@ mod budget;
 mod commitment;
 mod effect;
 mod hold;
+mod observation;
 mod trunk;
 mod unit;
 mod value;
+mod waiver;
 
 pub use authority::{Approval, Basis, Grant, Source};
 pub use budget::{Budget, Charge};
 pub use commitment::{Assignment, Commitment, CommittedUnit, Landing};
 pub use effect::{Approver, Effect, EffectState, Identity, Lane, Outcome, Progress};
 pub use hold::Hold;
+pub use observation::{Accesses, Observation};
 pub use trunk::{CheckRun, Intent, KnownPolicy, TrunkPosition};
 pub(crate) use unit::Membership;
 pub use unit::{Consent, Pin, Proposal, Review, Task, Unit, UnitState};
 pub use value::StoredValue;
+pub use waiver::Waiver;
 
 /// Keeps defaults out of stored records.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Waiver, is_default};
 use crate::state::{Record, Records, State};
 use crate::{Actor, Error, Finding, Manifest, Oid, Result};
 
@@ -80,6 +80,9 @@ pub struct Unit {
     /// The latest verdict of each reviewer on the proposal's head.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reviews: Vec<Review>,
+    /// The semantic conflicts that readers have set aside on the proposal's head.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waivers: Vec<Waiver>,
     /// What owners said about this proposal.
     #[serde(default, skip_serializing_if = "is_default")]
     pub consents: Vec<Consent>,
@@ -119,6 +122,7 @@ impl Unit {
             coauthors: Vec::new(),
             proposal: None,
             reviews: Vec::new(),
+            waivers: Vec::new(),
             consents: Vec::new(),
             findings: Vec::new(),
             landed: None,

@@ -24,7 +24,9 @@ pub(super) fn require(
         Some(NeedsApproval::Fixed(needed)) => Ok(*needed),
         Some(NeedsApproval::When(condition)) => condition.holds(&[("args", &call.args)]),
     };
+    let sensitive = super::observed::sensitive_read(&desk.state, desk.policy, tally.unit)?;
     if needed == Ok(false)
+        && sensitive.is_none()
         && desk.state.get::<Hold>(&tally.unit.name)?.is_none_or(|hold| hold.question.is_none())
     {
         return Ok(None);
@@ -36,12 +38,14 @@ pub(super) fn require(
     if let Some(consent) = tally.unit.consents.iter().find(covers) {
         return Ok(Some(Approver::Owner(consent.by.name.clone())));
     }
-    let mut reasons: Vec<String> = needed.err().into_iter().collect();
+    let mut reasons: Vec<String> = needed.err().into_iter().chain(sensitive.clone()).collect();
     if tally.unit.consents.iter().any(|consent| consent.effects.contains_key(&call.effect)) {
         reasons.push("the policy has changed since it was approved".to_owned());
     }
     let mut approvals = desk.state.select::<Approval>(Select::list(&call.effect))?;
     approvals.extend(desk.state.select(Select::Last(&Approval::spent_list(&call.effect), 1))?);
+    // An approval given in advance knew nothing of what the unit would read.
+    approvals.retain(|_| sensitive.is_none());
     let expected = tally.proposal.manifest.authority.as_ref().map_or(&[][..], |expected| &expected.approvals);
     approvals.sort_by_key(|approval| !expected.contains(&approval.name));
     let mut users = Vec::new();

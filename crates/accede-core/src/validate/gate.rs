@@ -17,7 +17,7 @@ pub fn protected(
 ) -> Result<Vec<String>> {
     let checks = policy.checks.values();
     let mut rules: Vec<Protected> = checks.clone().flat_map(|check| check.protect.clone()).collect();
-    let others = [&policy.review.run, &policy.workspace.setup, &policy.notify.run];
+    let others = [&policy.review.run, &policy.workspace.setup, &policy.notify.run, &policy.advisor.run];
     rules.extend(
         checks.map(|check| &check.run).chain(others.into_iter().flatten()).flat_map(|run| script::named(run)),
     );

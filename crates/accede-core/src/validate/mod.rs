@@ -12,11 +12,13 @@ pub mod effect;
 pub mod gate;
 mod hold;
 mod invariant;
+pub mod observed;
 pub mod order;
 pub mod read;
 pub mod review;
 mod script;
 pub mod tree_invariants;
+pub mod waiver;
 mod write;
 
 use jiff::Timestamp;
@@ -133,6 +135,8 @@ pub fn validate(
     for tally in &mut tallies {
         read::check(state, moment.time, tally)?;
         review::check(policy, tally);
+        waiver::apply(tally);
+        observed::check(state, tally)?;
         gate::check(policy, tally);
         take(&mut desk, tally, &mut effects)?;
         hold::check(&desk, tally)?;

@@ -1,6 +1,8 @@
 //! Step 1: merging tasks in memory, and all that can be learned from the trees without running anything.
 
+mod advisor;
 mod blame;
+mod conflicts;
 mod dependencies;
 mod excerpt;
 mod invariants;
@@ -18,6 +20,7 @@ use accede_core::validate::{Candidate, Judgement, Member};
 use accede_core::{Finding, Oid, Policy, Result};
 
 pub use blame::{Culprit, blame, culprits};
+pub(crate) use conflicts::{behind, fork_point};
 pub(crate) use dependencies::Abandoned;
 pub use dependencies::Dependencies;
 pub use stage::{Planner, repair};

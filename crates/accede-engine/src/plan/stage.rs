@@ -1,5 +1,6 @@
 //! Merging one task onto the planned trunk, and asking the trees about it.
 
+use accede_conflicts::Detector;
 use accede_core::policy::POLICY_FILE;
 use accede_core::records::{Landing, Unit};
 use accede_core::validate::{Member, gate};
@@ -13,9 +14,16 @@ pub struct Planner<'a> {
     pub engine: &'a Engine,
     pub repository: &'a Repository,
     pub policy: &'a Policy,
+    pub(super) detector: Detector<'a>,
+    /// Whether the policy's commands may be run.
+    pub may_run: bool,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(engine: &'a Engine, repository: &'a Repository, policy: &'a Policy) -> Self {
+        Self { engine, repository, policy, detector: Detector::new(repository), may_run: true }
+    }
+
     /// Moves no ref. What stands against the task is in its members' findings.
     pub fn stage(&self, work: Work, onto: &Oid) -> Result<Planned> {
         let tree = self.repository.commit(onto)?.tree;
@@ -29,6 +37,7 @@ impl Planner<'_> {
         if merged {
             self.read_new_policy(&mut planned)?;
             self.check_invariants(&mut planned)?;
+            self.find_conflicts(&mut planned)?;
         }
         Ok(planned)
     }

@@ -28,7 +28,7 @@ impl Pass<'_> {
             return Ok(batch);
         }
         let dependencies = Dependencies::load(engine, self.repository, tip)?;
-        let planner = Planner { engine, repository: self.repository, policy };
+        let planner = Planner::new(engine, self.repository, policy);
         let mut accepted: Vec<Commitment> = Vec::new();
         for name in self.waiting.clone() {
             let work = engine.read(|state| Work::of(state, &Unit::find(state, &name)?))?;

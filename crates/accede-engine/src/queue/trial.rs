@@ -28,7 +28,8 @@ impl Engine {
                 self.rules().and_then(|rules| Ok((rules.policy.clone(), rules.trunk(self)?.1.clone())))?
             }
         };
-        let planner = Planner { engine: self, repository, policy: &policy };
+        let mut planner = Planner::new(self, repository, &policy);
+        planner.may_run = run;
         let (mut batch, mut findings) = (Vec::<Planned>::new(), Vec::new());
         for (index, name) in refs.iter().enumerate() {
             let work = work_of(actor, name, self.revision(repository, name)?);

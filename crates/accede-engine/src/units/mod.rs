@@ -5,9 +5,11 @@ mod call;
 mod hold;
 mod kept;
 mod manifest;
+mod observe;
 pub mod ports;
 mod start;
 mod submit;
+mod waive;
 
 use accede_core::records::{Intent, Unit, UnitState};
 use accede_core::state::{Records, State};

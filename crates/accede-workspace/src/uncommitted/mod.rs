@@ -5,6 +5,7 @@
 
 mod index;
 mod scan;
+mod tree;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -18,6 +19,7 @@ use accede_git::Git;
 
 use crate::files::git_dir_of;
 use index::Index;
+pub use tree::uncommitted_tree;
 
 /// Git tries each named path against each file, so past this many it is quicker to ask about all.
 const MOST_SUSPECTS: usize = 48;

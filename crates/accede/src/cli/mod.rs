@@ -1,6 +1,8 @@
 //! The command line: a thin translation of [`crate::ops`].
 
+mod annotate;
 mod commands;
+mod observe;
 mod output;
 mod progress;
 mod rpc;

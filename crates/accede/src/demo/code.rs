@@ -12,9 +12,6 @@ run = "sh review.sh"
 
 [checks.tests]
 run = "sh test.sh"
-
-[invariants.audience]
-same = [{ files = "src/auth.py", match = 'AUDIENCE = "(.+)"' }, { files = "deploy/*.yaml", key = "auth.audience" }]
 "#;
 
 const TEST: &str = r#"IFS='"' read -r _ accepted _ < src/auth.py

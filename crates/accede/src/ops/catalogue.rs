@@ -19,6 +19,8 @@ pub static CATALOGUE: &[Listing] = &[
     served::<check::Check>().tool(),
     served::<review::Review>().tool(),
     served::<approve::Approve>(),
+    served::<waive::Waive>(),
+    served::<observed::Observed>(),
     served::<withdraw::Withdraw>().tool(),
     served::<log::Log>(),
     served::<budget::BudgetSet>(),
@@ -70,7 +72,7 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["demo", "mcp proxy", "rpc", "serve"];
+    const NOT_OPERATIONS: &[&str] = &["demo", "mcp proxy", "observe", "rpc", "serve"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {

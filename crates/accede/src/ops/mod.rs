@@ -15,6 +15,7 @@ mod input;
 pub mod land;
 mod listing;
 pub mod log;
+pub mod observed;
 pub mod review;
 pub mod start;
 pub mod status;
@@ -24,6 +25,7 @@ pub mod token;
 pub mod tool_reads;
 pub mod update;
 pub mod value;
+pub mod waive;
 pub mod withdraw;
 
 use std::fmt::Write;

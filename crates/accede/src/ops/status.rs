@@ -6,7 +6,7 @@ use accede_core::{Oid, Result};
 use accede_engine::view::UnitView;
 
 use super::{Access, Operation, Report, request, response};
-use crate::{Caller, text};
+use crate::{Caller, forecast, text};
 
 const RECENT: usize = 20;
 
@@ -60,7 +60,8 @@ impl Operation for Status {
             caller.engine.wait_for(&caller.actor, &unit.name)?;
         }
         let mut view = caller.view(&unit.name)?;
-        look_at_workspace(&mut view);
+        let looked = look_at_workspace(&mut view).into_iter().collect();
+        forecast::warn(caller, std::slice::from_mut(&mut view), looked);
         Ok(Shown::Unit(Box::new(view)))
     }
 }
@@ -82,11 +83,14 @@ fn overview(caller: &Caller) -> Result<Overview> {
     let mut live: Vec<_> =
         units.iter_mut().filter(|unit| unit.workspace.is_some() && is_live(unit)).collect();
     let share = live.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
-    std::thread::scope(|scope| {
-        for units in live.chunks_mut(share) {
-            scope.spawn(|| units.iter_mut().for_each(|unit| look_at_workspace(unit)));
-        }
+    let looked = std::thread::scope(|scope| {
+        let look = |units: &mut [&mut UnitView]| {
+            units.iter_mut().filter_map(|unit| look_at_workspace(unit)).collect::<Vec<_>>()
+        };
+        let threads: Vec<_> = live.chunks_mut(share).map(|units| scope.spawn(move || look(units))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("looking does not panic")).collect()
     });
+    forecast::warn(caller, &mut units, looked);
     Ok(Overview { units, trunk: rules.trunk.map(|trunk| trunk.name), tip: rules.tip })
 }
 
@@ -95,9 +99,10 @@ fn is_live(unit: &UnitView) -> bool {
 }
 
 /// A workspace that is gone or unreadable gets no count.
-fn look_at_workspace(unit: &mut UnitView) {
+fn look_at_workspace(unit: &mut UnitView) -> Option<(String, Vec<String>)> {
     let paths = unit.workspace.as_ref().and_then(|path| accede_workspace::uncommitted(path).ok());
-    unit.uncommitted = paths.map(|paths| paths.len());
+    unit.uncommitted = paths.as_ref().map(Vec::len);
+    Some((unit.unit.clone(), paths?))
 }
 
 impl Report for Shown {

@@ -39,6 +39,8 @@ fn describe(event: &Event) -> String {
                 .map(|finding| format!("{}: {}", finding.code, finding.message));
             format!("{state} {unit}: {}", reasons.collect::<Vec<_>>().join("; "))
         }
+        Event::Waived { unit, waiver } => format!("waived {} for {unit}: {}", waiver.subject, waiver.reason),
+        Event::Observed { unit, .. } => format!("observed {unit}"),
         Event::Withdrawn { unit } => format!("withdrew {unit}"),
         Event::Checked(run) => {
             let verdict = if run.flaky {

@@ -1,10 +1,12 @@
 //! End-to-end tests: the real binary, on real repositories. One test binary keeps the build quick.
 
+mod conflicts;
 mod demo;
 mod effects;
 mod facts;
 mod landing;
 mod mcp;
+mod observe;
 mod references;
 mod rpc;
 mod sandbox;
