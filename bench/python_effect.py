@@ -8,7 +8,7 @@ import statistics
 from harness import ACCEDE, ROOT, peer, table, world
 
 DBOS = "dbos==3.9.0"
-ROUNDS, CALLS = 5, 400
+ROUNDS, CALLS = 5, 200
 
 POLICY = """\
 [agents]

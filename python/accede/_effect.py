@@ -59,8 +59,9 @@ class Definition:
         def carrier() -> None: ...
 
         carrier.__annotations__ = {"return": self.signature.return_annotation}
+        names = getattr(inspect.unwrap(self.function), "__globals__", {})
         try:
-            kind = typing.get_type_hints(carrier, vars(inspect.getmodule(self.function)))["return"]
+            kind = typing.get_type_hints(carrier, names)["return"]
         except NameError:
             kind = None
         return revive(kind, attempt.stored_result())
