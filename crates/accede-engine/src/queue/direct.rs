@@ -59,6 +59,10 @@ impl Engine {
         }
         loop {
             let mut rules = self.rules()?;
+            // Its candidate would have no code, and would commit as if that had landed.
+            if work.needs_queue(&rules.policy) {
+                return Ok(());
+            }
             let reads_trunk = !reads_only_ledger(&rules.policy, work);
             if reads_trunk {
                 rules = self.fetch_rules()?;
