@@ -155,11 +155,16 @@ impl Adapters {
         self
     }
 
-    /// Makes a request for the sake of its answer, which may have up to 1 MiB. It is a GET by default.
-    pub fn fetch(&self, http: &accede_core::action::Http, request: &Request) -> Result<Value, String> {
-        let attempt = self.attempt(&Action::Http(http.clone()), request)?;
+    /// Makes a request for the sake of its answer. It is a GET by default, or a tool call.
+    pub fn fetch(&self, action: &Action, request: &Request) -> Result<Value, String> {
+        let attempt = self.attempt(action, request)?;
         let redactor = attempt.redactor();
-        match http::fetch(http, &attempt) {
+        let outcome = match action {
+            Action::Http(http) => http::fetch(http, &attempt),
+            Action::Mcp(mcp) => mcp::send(mcp, &attempt),
+            _ => return Err("only `http` and `mcp` can be asked for an answer".into()),
+        };
+        match outcome {
             Ok(answer) => Ok(redactor.value(answer)),
             Err(failure) => Err(redactor.reason(&failure.into_reason())),
         }

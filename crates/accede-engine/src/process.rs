@@ -56,6 +56,8 @@ pub struct Finished {
     pub overflowed: bool,
     /// The last 40 lines of both streams, in at most 4 KB.
     pub tail: String,
+    /// The same of standard error alone.
+    pub stderr: String,
 }
 
 impl Finished {

@@ -19,14 +19,15 @@ pub struct Output<'a> {
     pending: [Vec<u8>; 2],
     stdout: Vec<u8>,
     overflowed: bool,
-    tail: VecDeque<u8>,
+    /// Of both streams, then of standard error alone.
+    tails: [VecDeque<u8>; 2],
     on_line: Option<&'a dyn Fn(&str)>,
 }
 
 impl<'a> Output<'a> {
     pub fn new(pipes: [PipeReader; 2], on_line: Option<&'a dyn Fn(&str)>) -> Self {
-        let (pending, stdout, tail) = Default::default();
-        Self { pipes, pending, stdout, overflowed: false, tail, on_line }
+        let (pending, stdout, tails) = Default::default();
+        Self { pipes, pending, stdout, overflowed: false, tails, on_line }
     }
 
     pub fn pipes(&self) -> &[PipeReader; 2] {
@@ -59,8 +60,10 @@ impl<'a> Output<'a> {
         if let Some(on_line) = self.on_line {
             String::from_utf8_lossy(lines).lines().for_each(on_line);
         }
-        self.tail.extend(&lines[length.saturating_sub(TAIL_BYTES)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        for tail in &mut self.tails[..=stream] {
+            tail.extend(&lines[length.saturating_sub(TAIL_BYTES)..]);
+            tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        }
         self.pending[stream].drain(..length);
     }
 
@@ -72,9 +75,11 @@ impl<'a> Output<'a> {
                 self.release(stream, self.pending[stream].len());
             }
         }
-        let text = String::from_utf8_lossy(self.tail.make_contiguous());
-        let lines: Vec<&str> = text.lines().collect();
-        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
-        Ok(Finished { ending, stdout: self.stdout, overflowed: self.overflowed, tail })
+        let [tail, stderr] = self.tails.map(|mut tail| {
+            let text = String::from_utf8_lossy(tail.make_contiguous());
+            let lines: Vec<&str> = text.lines().collect();
+            lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+        });
+        Ok(Finished { ending, stdout: self.stdout, overflowed: self.overflowed, tail, stderr })
     }
 }
