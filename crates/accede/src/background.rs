@@ -62,6 +62,8 @@ pub fn start(caller: &Caller) {
     keep(caller, SHORTEST_REST, outbox_mark, |caller| {
         caller.engine.send_effects(&caller.actor, None, Duration::ZERO)
     });
+    let log_length = |caller: &Caller| caller.engine.ledger.next().map(|next| next.number);
+    keep(caller, SHORTEST_REST, log_length, crate::ops::flow::adopt_runs);
 }
 
 fn keep<M: PartialEq + 'static>(

@@ -20,6 +20,8 @@ pub struct Caller {
     /// Inside a workspace, operations default to its unit.
     pub directory: PathBuf,
     side: Side,
+    /// The workflows that a server runs for its clients.
+    pub(crate) offered: Arc<[crate::ops::flow::Offered]>,
 }
 
 /// Where a caller stands with regard to a server.
@@ -83,7 +85,7 @@ impl Caller {
         engine.facts = Some(Box::new(crate::facts::FactVersions));
         accede_core::check_key("an actor's name", &actor.name)?;
         let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;
-        Ok(Self { engine: Arc::new(engine), actor, directory, side: Side::Alone })
+        Ok(Self { engine: Arc::new(engine), actor, directory, side: Side::Alone, offered: Arc::default() })
     }
 
     /// A server's caller for one request. `directory` only picks a default unit: it is never opened, and gives no right.

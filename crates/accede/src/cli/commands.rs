@@ -61,6 +61,9 @@ pub enum Command {
     /// Share what agents learn
     #[command(subcommand)]
     Fact(FactCommand),
+    /// Check, run and verify workflows
+    #[command(subcommand)]
+    Flow(FlowCommand),
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -95,6 +98,7 @@ impl Command {
             Self::Token(command) => command.run(invocation),
             Self::Mcp { command } => super::servers::mcp(invocation, command),
             Self::Fact(command) => command.run(invocation),
+            Self::Flow(command) => command.run(invocation),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }
@@ -150,6 +154,16 @@ group!(ApprovalCommand {
     Issue(ops::approval::ApprovalIssue),
     Revoke(ops::approval::ApprovalRevoke),
     List(ops::approval::ApprovalList),
+});
+
+group!(FlowCommand {
+    Check(ops::flow::FlowCheck),
+    Run(ops::flow::FlowRun),
+    Resume(ops::flow::FlowResume),
+    Cancel(ops::flow::FlowCancel),
+    List(ops::flow::FlowList),
+    Show(ops::flow::FlowShow),
+    Verify(ops::flow::FlowVerify),
 });
 
 group!(EffectCommand {

@@ -68,7 +68,7 @@ pub async fn holder(server: &Server, secret: &Arc<str>) -> Result<Holder, Refusa
 }
 
 /// Keeps out pages of other sites, and names that were made to resolve to this machine.
-fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refusal> {
+pub fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refusal> {
     let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let is_public = |host: &str| public.and_then(Uri::host).is_some_and(|own| own.eq_ignore_ascii_case(host));
     let Some(host) = host.filter(|host| is_loopback(host.host()) || is_public(host.host())) else {

@@ -1,5 +1,6 @@
 //! `accede serve`: the catalogue over HTTP, and the client that points a [`Caller`] at it.
 
+mod a2a;
 mod client;
 mod connection;
 mod events;
@@ -59,6 +60,9 @@ pub struct Serve {
     /// How long a client may take to send a request's head, and again its body
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     request_timeout: Span,
+    /// A workflow that clients may run, and that is an A2A agent at /a2a/NAME. The path starts at the project's root.
+    #[arg(long, value_name = "FILE")]
+    flow: Vec<std::path::PathBuf>,
 }
 
 response! {
@@ -93,7 +97,8 @@ impl Serve {
         caller.engine.rules()?;
         // Creates the ledger, or finds now that it cannot be opened.
         caller.engine.ledger.next()?;
-        let caller = caller.acting_as(Actor::agent("server"))?;
+        let mut caller = caller.acting_as(Actor::agent("server"))?;
+        caller.offer(&self.flow)?;
         let runtime = crate::asynchronous::runtime()?;
         let outcome = runtime.block_on(async {
             let listener =
@@ -138,6 +143,7 @@ impl Serve {
 fn router(server: &Arc<Server>) -> Router {
     let mcp = crate::mcp::over_http();
     operations::routes()
+        .merge(a2a::routes())
         .route("/v1/events", get(events::stream))
         .route("/metrics", get(metrics::show))
         .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi())))
@@ -147,6 +153,7 @@ fn router(server: &Arc<Server>) -> Router {
         .layer(middleware::from_fn_with_state(server.clone(), guard::admit))
         // Probes have no token, and it tells them nothing else.
         .route("/health", get(health))
+        .merge(a2a::cards())
         .layer(middleware::from_fn_with_state(server.clone(), metrics::count))
         .with_state(server.clone())
 }

@@ -19,8 +19,8 @@ const ADDITIVE: [&str; 3] = ["start", "task new", "fact learn"];
 /// Tools that write, and whose repetition is a replay.
 const REPLAYED: [&str; 4] = ["effect run", "start", "task new", "withdraw"];
 /// Tools that may send effects, or use a remote.
-const OPEN_WORLD: [&str; 8] =
-    ["submit", "status", "effect run", "review", "start", "update", "fact sync", "fact promote"];
+const OPEN_WORLD: [&str; 9] =
+    ["flow run", "submit", "status", "effect run", "review", "start", "update", "fact sync", "fact promote"];
 
 /// What `tools/list` gives. A server leaves out those that work on the caller's own files.
 pub fn tools(served_only: bool) -> Vec<Value> {

@@ -61,6 +61,13 @@ pub static CATALOGUE: &[Listing] = &[
     local::<fact::FactEmbed>(),
     local::<fact::FactReindex>(),
     local::<fact::FactAutosync>(),
+    served::<flow::FlowCheck>(),
+    served::<flow::FlowRun>().tool(),
+    served::<flow::FlowResume>(),
+    served::<flow::FlowCancel>(),
+    served::<flow::FlowList>(),
+    served::<flow::FlowShow>().tool(),
+    served::<flow::FlowVerify>(),
 ];
 
 #[cfg(test)]

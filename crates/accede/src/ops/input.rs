@@ -9,8 +9,12 @@ use serde_json::Value;
 
 /// A file, or standard input for `-`. It stops just past the limit, so that a huge one is refused at once.
 pub fn file(path: &str) -> Result<Vec<u8>> {
+    file_within(path, LARGEST_FILE)
+}
+
+pub fn file_within(path: &str, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut read = |reader: &mut dyn Read| reader.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes);
+    let mut read = |reader: &mut dyn Read| reader.take(limit as u64 + 1).read_to_end(&mut bytes);
     let outcome = match path {
         "-" => read(&mut std::io::stdin()),
         _ => File::open(path).and_then(|mut file| read(&mut file)),

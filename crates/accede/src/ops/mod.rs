@@ -9,6 +9,7 @@ mod catalogue;
 pub mod check;
 pub mod effect;
 pub mod fact;
+pub mod flow;
 pub mod grant;
 pub mod init;
 mod input;

@@ -4,6 +4,7 @@ mod conflicts;
 mod demo;
 mod effects;
 mod facts;
+mod flow;
 mod landing;
 mod mcp;
 mod observe;

@@ -1,0 +1,56 @@
+//! Workspaces for a workflow's agents: the same operations that any agent would use.
+
+use accede_core::records::Unit;
+use accede_core::{Actor, Context, Result, harness};
+use accede_engine::process::Process;
+use accede_engine::units::ports;
+use accede_flow::Workspaces;
+
+use crate::Caller;
+use crate::ops::start::Start;
+use crate::ops::submit::Submit;
+
+impl Caller {
+    fn in_workspace(&self, agent: &Actor, unit: &Unit) -> Result<Self> {
+        let workspace = unit
+            .workspace
+            .as_ref()
+            .ok_or("it has none")
+            .context(format_args!("enter the workspace of {}", unit.name))?;
+        let mut caller = self.clone();
+        (caller.actor, caller.directory) = (agent.clone(), workspace.clone());
+        Ok(caller)
+    }
+}
+
+impl Workspaces for Caller {
+    fn open(&self, agent: &Actor, unit: &str, intent: &str) -> Result<()> {
+        let start = Start { name: unit.to_owned(), intent: Some(intent.to_owned()), ..Start::default() };
+        self.acting_as(agent.clone())?.perform(&start).map(drop)
+    }
+
+    fn command(&self, agent: &Actor, unit: &Unit, script: &str) -> Result<Process<'static>> {
+        let workspace = self.in_workspace(agent, unit)?.directory;
+        let process = Process::shell(script, &workspace)
+            .without(self.engine.rules()?.policy.secrets())
+            .without(harness::variables());
+        let process = process.env("ACCEDE_AGENT", &agent.name).env("ACCEDE_UNIT", &unit.name);
+        Ok(ports::environment(&workspace, &unit.ports)
+            .into_iter()
+            .fold(process, |process, (name, value)| process.env(name, value)))
+    }
+
+    fn submit(&self, agent: &Actor, unit: &Unit) -> Result<()> {
+        let message = unit.intent.clone().unwrap_or_else(|| unit.name.clone());
+        let submit = Submit { unit: Some(unit.name.clone()), commit: Some(message), ..Submit::default() };
+        self.in_workspace(agent, unit)?.perform(&submit).map(drop)
+    }
+
+    fn reopen(&self, agent: &Actor, unit: &Unit) -> Result<String> {
+        let mut brief = String::new();
+        crate::text::refusal(&mut brief, "Your work was returned", &unit.findings)
+            .context("write the brief")?;
+        let updated = self.in_workspace(agent, unit)?.perform(&crate::ops::update::Update::default())?;
+        crate::ops::Report::write(&updated, &mut brief).context("write the brief").map(|()| brief)
+    }
+}
