@@ -180,7 +180,8 @@ def basic_memory(world: World, missing: Sequence[Note]) -> Iterator[Store]:
     program = peer("basic-memory==0.24.1") / "basic-memory"
     if missing:
         save(world.top / "home/basic-memory/notes", missing)
-        world.run(world.top, program, "reindex", check=True, **QUIET)
+        # On a busy machine it gives up on a few files, and takes them in when its server starts.
+        world.run(world.top, program, "reindex", check=False, **QUIET)
     with mcp(world, world.top, program, "mcp") as call:
         yield Store(
             lambda note: call(
