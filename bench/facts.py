@@ -15,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -55,26 +55,21 @@ class Store:
     search: Callable[[str], str]
 
 
+Start = Callable[[World, Sequence[Note]], AbstractContextManager[Store]]
+
+
 def notes(count: int) -> list[Note]:
     """Real prose, so that words are as common as they really are: two sentences of Django's manual each."""
-    text = " ".join(
-        file.read_text() for file in sorted((large_tree() / "docs").rglob("*.txt"))
-    )
+    text = " ".join(file.read_text() for file in sorted((large_tree() / "docs").rglob("*.txt")))
     sentences = {
-        " ".join(re.findall(r"[A-Za-z0-9]+", found))
-        for found in re.findall(r"[A-Z][^.:>]+\.\s", text)
+        " ".join(re.findall(r"[A-Za-z0-9]+", found)) for found in re.findall(r"[A-Z][^.:>]+\.\s", text)
     }
     usable = sorted(
-        sentence
-        for sentence in sentences
-        if 8 <= sentence.count(" ") < 25 and len(sentence) < 160
+        sentence for sentence in sentences if 8 <= sentence.count(" ") < 25 and len(sentence) < 160
     )
     chance = random.Random(1)
     chance.shuffle(usable)
-    return [
-        (usable[number % len(usable)], chance.choice(usable) + ".")
-        for number in range(count)
-    ]
+    return [(usable[number % len(usable)], chance.choice(usable) + ".") for number in range(count)]
 
 
 @contextmanager
@@ -102,9 +97,7 @@ def mcp(world: World, directory: Path, *command: str | Path) -> Iterator[Call]:
                 reply = json.loads(line or "{}")
                 if "method" not in reply:
                     if "result" not in reply or reply["result"].get("isError"):
-                        sys.exit(
-                            f"{message} failed: {line}{(world.top / 'stderr').read_text()}"
-                        )
+                        sys.exit(f"{message} failed: {line}{(world.top / 'stderr').read_text()}")
                     return line
             return ""
 
@@ -135,20 +128,14 @@ def model() -> Path:
 
 
 @contextmanager
-def accede(
-    world: World, missing: Sequence[Note], embed: bool = False
-) -> Iterator[Store]:
+def accede(world: World, missing: Sequence[Note], embed: bool = False) -> Iterator[Store]:
     project = world.top / "project"
     if missing:
         world.repository("project", {"README.md": ""})
         save(world.top / "notes", missing)
         print(
             f"import of {len(missing):,}:",
-            milliseconds(
-                seconds(
-                    lambda: world.run(project, ACCEDE, "fact", "import", "../notes")
-                )
-            ),
+            milliseconds(seconds(lambda: world.run(project, ACCEDE, "fact", "import", "../notes"))),
         )
         shutil.rmtree(world.top / "notes")
         if embed:
@@ -163,9 +150,7 @@ def accede(
 @contextmanager
 def mem0(world: World, missing: Sequence[Note]) -> Iterator[Store]:
     python = peer("mem0ai==2.2.1", "onnxruntime", "tokenizers<1") / "python"
-    with mcp(
-        world, world.top, python, ROOT / "bench/facts_mem0.py", model(), world.top
-    ) as call:
+    with mcp(world, world.top, python, ROOT / "bench/facts_mem0.py", model(), world.top) as call:
         store = Store(
             lambda note: call("add", {"text": "\n".join(note)}),
             lambda query: call("search", {"query": query}),
@@ -184,9 +169,7 @@ def basic_memory(world: World, missing: Sequence[Note]) -> Iterator[Store]:
         world.run(world.top, program, "reindex", check=False, **QUIET)
     with mcp(world, world.top, program, "mcp") as call:
         yield Store(
-            lambda note: call(
-                "write_note", {"title": note[0], "content": note[1], "directory": "new"}
-            ),
+            lambda note: call("write_note", {"title": note[0], "content": note[1], "directory": "new"}),
             lambda query: call("search_notes", {"query": query, "search_type": "text"}),
         )
 
@@ -194,7 +177,7 @@ def basic_memory(world: World, missing: Sequence[Note]) -> Iterator[Store]:
 def trials(
     store: Store, known: Sequence[Note], new: Sequence[Note], found: list[bool]
 ) -> list[Callable[[], float]]:
-    """Each write is a new note. Each search is five words from the title of a known one, which should come back."""
+    """A write is a new note. A search is five words of a known title, which should come back."""
     to_write, to_find = iter(new), iter(known[:: len(known) // (ROUNDS + 1)])
 
     def write() -> float:
@@ -202,9 +185,7 @@ def trials(
 
     def search() -> float:
         title, replies = next(to_find)[0], []
-        taken = seconds(
-            lambda: replies.append(store.search(" ".join(title.split()[1:6])))
-        )
+        taken = seconds(lambda: replies.append(store.search(" ".join(title.split()[1:6]))))
         found.append(title in replies[0])
         return taken
 
@@ -215,7 +196,7 @@ def main() -> None:
     everything = notes(LARGE)
     new = notes(SMALL + ROUNDS + 1)[SMALL:]
     new = [(title, body + " This is new.") for title, body in new]
-    plans = {
+    plans: dict[str, tuple[Start, int]] = {
         "accede, full text": (accede, SMALL),
         "accede, with embeddings": (partial(accede, embed=True), SMALL),
         "mem0": (mem0, SMALL),
@@ -231,13 +212,9 @@ def main() -> None:
             if not is_full:
                 shutil.rmtree(top, ignore_errors=True)
             top.mkdir(parents=True, exist_ok=True)
-            store = stack.enter_context(
-                start(World(top), [] if is_full else everything[:count])
-            )
+            store = stack.enter_context(start(World(top), [] if is_full else everything[:count]))
             (top / "full").touch()
-            writes[name], searches[name] = trials(
-                store, everything[:count], new, found[name]
-            )
+            writes[name], searches[name] = trials(store, everything[:count], new, found[name])
         if "--fill-only" in sys.argv:
             return
         for mark in STORES.glob("*/full"):
