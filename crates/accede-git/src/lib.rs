@@ -6,6 +6,7 @@
 mod batch;
 mod command;
 mod history;
+mod look;
 mod merge;
 mod objects;
 mod places;
@@ -17,6 +18,7 @@ mod tree;
 
 pub use batch::{Batch, ObjectKind};
 pub use command::{Git, Output, REPOSITORY_VARIABLES};
+pub use look::{Found, git_dir_of, look};
 pub use merge::Merge;
 pub use objects::{Commit, Object};
 pub use places::{Worktree, lock};

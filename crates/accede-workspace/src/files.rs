@@ -27,12 +27,3 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
 pub(crate) fn lock_worktree_list(repository: &Repository) -> Result<File> {
     lock(&state_path(repository, "worktrees.lock"))
 }
-
-/// The git directory of the worktree whose top is `top`, without starting git.
-pub(crate) fn git_dir_of(top: &Path) -> Option<PathBuf> {
-    let dot_git = top.join(".git");
-    match fs::read_to_string(&dot_git) {
-        Ok(pointer) => Some(top.join(pointer.strip_prefix("gitdir: ")?.trim_end_matches(['\n', '\r']))),
-        Err(_) => dot_git.is_dir().then_some(dot_git),
-    }
-}

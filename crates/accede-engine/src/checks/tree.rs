@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use accede_core::policy::Check;
 use accede_core::validate::gate;
 use accede_core::{Context, Oid, Policy, Result};
-use accede_git::{Git, Repository, lock};
+use accede_git::{Found, Git, Repository, git_dir_of, lock, look};
 use serde::{Deserialize, Serialize};
 
 use crate::process::{CANNOT_START, Process};
@@ -29,6 +29,10 @@ const LOCK_FILES: [&str; 10] = [
 
 /// How git reports a failure that is no fault of the tree.
 const DISK_TROUBLE: [&str; 4] = ["unable to write", "No space left", "File too large", "quota exceeded"];
+
+/// No hooks: with `core.hooksPath` inside the tree they would be proposed code, run with our secrets.
+const OWN_OPTIONS: [&str; 6] =
+    ["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0", "-c", "core.sparseCheckout=false"];
 
 /// How a command failed, and the end of its output.
 type Failed = (String, String);
@@ -78,7 +82,7 @@ impl<'a> CheckTree<'a> {
             return Ok(Some((format!("could not start, as the set-up {ending},"), output)));
         }
         let failed = self.execute(&check.run, check, &turn)?;
-        if failed.is_some() {
+        if failed.is_some() || self.unchanged(commit).is_some() {
             return Ok(failed);
         }
         let changed = self.git(["diff", "--name-only", "-z", "--no-ext-diff", commit, "--"]).fields();
@@ -97,14 +101,37 @@ impl<'a> CheckTree<'a> {
             .env("LANGUAGE", "en")
     }
 
-    fn prepare(&self, commit: &Oid) -> Result<()> {
-        // Detaching first keeps a check that switched branches from having that branch moved.
-        // No hooks: with `core.hooksPath` inside the tree they would be proposed code, run with our secrets.
-        let options =
-            ["-c", "core.hooksPath=/dev/null", "-c", "checkout.workers=0", "-c", "core.sparseCheckout=false"];
-        self.git(options).args(["checkout", "--quiet", "--force", "--detach", commit]).run()?;
+    /// What is untracked, if every tracked file is certainly as `commit` has it.
+    fn unchanged(&self, commit: &str) -> Option<Vec<Vec<u8>>> {
+        let Found { changed, untracked, .. } = look(&self.path, &self.repository.commit(commit).ok()?.tree, false)?;
+        changed.is_empty().then_some(untracked)
+    }
+
+    /// The usual case: the last check left its commit alone, so only the difference needs touching.
+    fn advance(&self, commit: &Oid) -> Option<()> {
+        let head = fs::read_to_string(git_dir_of(&self.path)?.join("HEAD")).ok()?;
+        let head = Some(head.trim_end()).filter(|head| !head.starts_with("ref:"))?;
+        if !self.unchanged(head)?.is_empty() {
+            self.clean().ok()?;
+        }
+        if head != &**commit {
+            self.git(OWN_OPTIONS).args(["read-tree", "-m", "-u", head, commit]).run().ok()?;
+            self.git(OWN_OPTIONS).args(["update-ref", "--no-deref", "HEAD", commit]).run().ok()?;
+        }
+        Some(())
+    }
+
+    fn clean(&self) -> Result<()> {
         let caches = self.policy.checks.values().flat_map(|check| &check.caches);
-        self.git(["clean", "-ffdxq"]).args(caches.map(|cache| format!("--exclude={cache}"))).run()?;
+        self.git(["clean", "-ffdxq"]).args(caches.map(|cache| format!("--exclude={cache}"))).run().map(drop)
+    }
+
+    fn prepare(&self, commit: &Oid) -> Result<()> {
+        if self.advance(commit).is_none() {
+            // Detaching keeps a check that switched branches from having that branch moved.
+            self.git(OWN_OPTIONS).args(["checkout", "--quiet", "--force", "--detach", commit]).run()?;
+            self.clean()?;
+        }
         if self.path.join(".gitmodules").exists() {
             self.git(["submodule", "update", "--quiet", "--init", "--recursive", "--force"]).run()?;
             self.git(["submodule", "foreach", "--quiet", "--recursive", "git clean -ffdxq"]).run()?;

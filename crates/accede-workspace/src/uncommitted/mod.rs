@@ -3,22 +3,16 @@
 //! Git alone calls a path changed. We only rule paths out, which is quicker than `git status`: no
 //! ignore file is looked for in each folder, and with nanosecond times a fresh checkout is not read again.
 
-mod index;
-mod scan;
 mod tree;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use accede_core::{Error, Result};
-use accede_git::Git;
+use accede_git::{Git, look};
 
-use crate::files::git_dir_of;
-use index::Index;
 pub use tree::uncommitted_tree;
 
 /// Git tries each named path against each file, so past this many it is quicker to ask about all.
@@ -64,24 +58,6 @@ fn suspects(path: &Path) -> Option<Vec<Vec<u8>>> {
 /// Notes that a tree which git has only just checked out holds nothing untracked, to speed the first look.
 pub(crate) fn note_fresh(top: &Path, head_tree: &str) {
     look(top, head_tree, true);
-}
-
-fn look(top: &Path, head_tree: &str, is_fresh: bool) -> Option<scan::Found> {
-    let (git_dir, head_tree) = (git_dir_of(top)?, hex::decode(head_tree).ok()?);
-    let mut file = File::open(git_dir.join("index")).ok()?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).ok()?;
-    let index = Index::parse(&bytes, head_tree.len()).filter(|index| index.tree == head_tree)?;
-
-    // Each fingerprint is true on its own, so a torn, lost or outdated file only costs time.
-    let memory = git_dir.join("accede-tidy-folders");
-    let known = fs::read(&memory).unwrap_or_default();
-    let tidy = (!is_fresh).then_some(known.as_chunks().0);
-    let found = scan::scan(top, &index.entries, &rustix::fs::fstat(&file).ok()?, tidy)?;
-    if found.tidy.as_flattened() != known {
-        let _ = fs::write(memory, found.tidy.as_flattened());
-    }
-    Some(found)
 }
 
 /// Those of some untracked paths that the worktree at `top` ignores.

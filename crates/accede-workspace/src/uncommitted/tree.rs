@@ -6,7 +6,7 @@ use std::path::Path;
 use accede_core::{Context, Oid, Result};
 use accede_git::Git;
 
-use crate::files::git_dir_of;
+use accede_git::git_dir_of;
 
 /// Larger files are left as they were staged: storing each version of them would fill the disk.
 const LARGEST_FILE: u64 = 2 << 20;
