@@ -177,7 +177,7 @@ impl Policy {
 
     /// The variables that commands which run proposed code must never receive.
     pub fn secrets(&self) -> Vec<String> {
-        let mut secrets = vec!["ACCEDE_TOKEN".to_owned()];
+        let mut secrets = vec!["ACCEDE_TOKEN".to_owned(), "ACCEDE_DATABASE".to_owned()];
         secrets.extend(self.mcp.values().flat_map(|server| server.secrets.iter().cloned()));
         for effect in self.effects.values() {
             secrets.extend(effect.secrets.iter().cloned());

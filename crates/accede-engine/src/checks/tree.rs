@@ -103,7 +103,8 @@ impl<'a> CheckTree<'a> {
 
     /// What is untracked, if every tracked file is certainly as `commit` has it.
     fn unchanged(&self, commit: &str) -> Option<Vec<Vec<u8>>> {
-        let Found { changed, untracked, .. } = look(&self.path, &self.repository.commit(commit).ok()?.tree, false)?;
+        let Found { changed, untracked, .. } =
+            look(&self.path, &self.repository.commit(commit).ok()?.tree, false)?;
         changed.is_empty().then_some(untracked)
     }
 

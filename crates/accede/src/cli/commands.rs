@@ -53,6 +53,9 @@ pub enum Command {
     /// Say who may call the server
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Move the ledger to PostgreSQL
+    #[command(subcommand)]
+    Ledger(LedgerCommand),
     /// Be an MCP server, on standard input and output
     Mcp {
         #[command(subcommand)]
@@ -95,6 +98,7 @@ impl Command {
             Self::Approval(command) => command.run(invocation),
             Self::Effect(command) => command.run(invocation),
             Self::Serve(serve) => super::servers::serve(invocation, serve),
+            Self::Ledger(command) => command.run(invocation),
             Self::Token(command) => command.run(invocation),
             Self::Mcp { command } => super::servers::mcp(invocation, command),
             Self::Fact(command) => command.run(invocation),
@@ -134,6 +138,8 @@ macro_rules! group {
         }
     };
 }
+
+group!(LedgerCommand { Move(ops::ledger::LedgerMove) });
 
 group!(TaskCommand { New(ops::task::TaskNew) });
 

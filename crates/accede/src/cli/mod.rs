@@ -48,6 +48,16 @@ struct Options {
     /// As an owner on the server's machine, use its ledger directly, with no token
     #[arg(long, global = true, hide_short_help = true)]
     here: bool,
+    /// Keep the ledger in this PostgreSQL database
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "ACCEDE_DATABASE",
+        hide_env_values = true,
+        hide_short_help = true
+    )]
+    database: Option<String>,
 }
 
 /// One run of the program.
@@ -101,6 +111,9 @@ impl Invocation {
 
     fn engine(&self, directory: &std::path::Path) -> Result<Engine> {
         let mut engine = Engine::open(directory)?;
+        if let Some(url) = self.options.database.as_ref().filter(|url| !url.is_empty()) {
+            engine.ledger = accede_ledger::Ledger::postgres(url)?;
+        }
         let spinner = self.spinner.clone();
         engine.watcher = Box::new(move |progress| spinner.show(progress));
         engine.replacing_policy = self.options.replace_policy;

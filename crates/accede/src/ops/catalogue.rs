@@ -23,6 +23,7 @@ pub static CATALOGUE: &[Listing] = &[
     served::<observed::Observed>(),
     served::<withdraw::Withdraw>().tool(),
     served::<log::Log>(),
+    local::<ledger::LedgerMove>(),
     served::<budget::BudgetSet>(),
     served::<budget::BudgetShow>().tool(),
     served::<budget::BudgetCharge>(),

@@ -14,6 +14,7 @@ pub mod grant;
 pub mod init;
 mod input;
 pub mod land;
+pub mod ledger;
 mod listing;
 pub mod log;
 pub mod observed;

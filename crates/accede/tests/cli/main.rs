@@ -8,6 +8,7 @@ mod flow;
 mod landing;
 mod mcp;
 mod observe;
+mod postgres;
 mod references;
 mod rpc;
 mod sandbox;

@@ -1,0 +1,50 @@
+//! A project whose ledger is in PostgreSQL.
+
+use accede_testkit::Postgres;
+
+use crate::sandbox::{NO_REVIEW, Sandbox};
+use crate::server::Served;
+
+#[test]
+fn a_moved_ledger_keeps_what_was_spent_and_goes_on_landing_behind_a_server() {
+    let policy = format!("{NO_REVIEW}[checks.blind]\nrun = 'test -z \"$ACCEDE_DATABASE\"'\n");
+    let sandbox = Sandbox::repository(&[("accede.toml", &policy)]);
+    let url = Postgres::shared().new_database();
+    sandbox.owner().ok(&["budget", "set", "launch", "1000"]);
+    sandbox.owner().ok(&["budget", "charge", "launch", "800", "--key", "first"]);
+    sandbox.submitted("queued", &[("a", "a\n")]);
+
+    sandbox.agent("eager").exits(1, &["ledger", "move", &url]);
+    let moved = sandbox.owner().ok(&["ledger", "move", &url]);
+    let old = sandbox.owner().exits(3, &["budget", "charge", "launch", "100", "--key", "late"]);
+    assert!(old["error"]["message"].as_str().unwrap().contains("moved to PostgreSQL"), "{old}");
+
+    let owner = sandbox.owner().with("ACCEDE_DATABASE", &url);
+    assert_eq!(owner.ok(&["log", "--verify"])["hash"], moved["hash"]);
+    assert_eq!(owner.ok(&["land"])["units"][0]["state"], "committed");
+    assert_eq!(sandbox.on_trunk("a").unwrap(), "a\n");
+
+    let token = owner.ok(&["token", "issue", "owner", "--person"]);
+    let servers = [(); 2].map(|()| Served::start(&sandbox, &["--database", &url]));
+    let charged = std::thread::scope(|scope| {
+        let charge = |index: usize| {
+            let client = sandbox.owner().with("ACCEDE_SERVER", &servers[index % 2].url);
+            let client = client.with("ACCEDE_TOKEN", token["token"].as_str().unwrap());
+            scope.spawn(move || {
+                client.accede(&["budget", "charge", "launch", "150", "--key", &index.to_string()]).code
+            })
+        };
+        let racers: Vec<_> = (0..8).map(charge).collect();
+        racers.into_iter().map(|racer| racer.join().unwrap()).collect::<Vec<_>>()
+    });
+    assert_eq!(charged.iter().sum::<i32>(), 7, "{charged:?}");
+    assert_eq!(owner.ok(&["budget", "show", "launch"])["spent"], "950");
+    assert_eq!(owner.ok(&["log", "--verify"])["verified"], true);
+}
+
+#[test]
+fn a_database_that_is_away_gives_a_clear_error_without_its_password() {
+    let url = format!("postgres://accede:hidden-word@127.0.0.1:{}/none", accede_testkit::free_port());
+    let said = Sandbox::folder(&[]).owner().exits(3, &["status", "--database", &url]).to_string();
+    assert!(said.contains("database") && !said.contains("hidden-word"), "{said}");
+}
