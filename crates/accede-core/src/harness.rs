@@ -17,6 +17,11 @@ pub fn variables() -> impl Iterator<Item = &'static str> {
     HARNESSES.iter().flat_map(|(_, marker, session)| [*marker, *session]).chain(["CLAUDECODE"])
 }
 
+/// Those that make a caller an agent.
+pub fn markers() -> impl Iterator<Item = &'static str> {
+    HARNESSES.iter().map(|(_, marker, _)| *marker).chain(["ACCEDE_AGENT"])
+}
+
 /// The agent that an environment marks, if any. `variable` gives only values that are not empty.
 pub fn agent(variable: &dyn Fn(&str) -> Option<String>) -> Option<Actor> {
     let harness = HARNESSES.iter().find(|(_, marker, _)| variable(marker).is_some());

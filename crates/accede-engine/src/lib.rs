@@ -9,6 +9,7 @@ pub mod checks;
 pub mod commit;
 mod engine;
 pub mod forecast;
+pub mod forge;
 mod notify;
 pub mod outbox;
 pub mod plan;

@@ -12,6 +12,7 @@ use accede_git::Repository;
 
 use crate::Engine;
 use crate::commit::Sighting;
+use crate::forge::Branches;
 use crate::trunk::{GitTrunk, Trunk};
 
 const POLICIES_KEPT: usize = 4;
@@ -67,21 +68,24 @@ impl Engine {
             (Some(name), _) | (None, Some(name)) => name,
             (None, None) => usual_trunk(repository)?,
         };
-        let open = |name: &str| {
+        let open = |name: &str, pointer: Option<&Policy>| {
             let trunk = GitTrunk::new(repository, name)?;
             let known = trunk.known_tip()?;
-            let tip =
-                if trunk.is_remote() && (fetch || known.is_none()) { Some(trunk.tip()?) } else { known };
+            let tip = match pointer.and_then(|policy| policy.forge.as_ref()) {
+                _ if !trunk.is_remote() || !(fetch || known.is_none()) => known,
+                Some(forge) => Some(Branches::new(&trunk, forge)?.tip()?),
+                None => Some(trunk.tip()?),
+            };
             let policy = tip.as_ref().map(|tip| self.trunk_policy(repository, name, tip)).transpose()?;
             Ok::<_, Error>((trunk, tip, policy.flatten()))
         };
-        let (mut trunk, mut tip, mut policy) = open(&name)?;
+        let (mut trunk, mut tip, mut policy) = open(&name, in_folder.as_deref().ok())?;
         // A local branch may only point the way, as `main` does with `trunk = "origin/main"`.
         if let Some(other) =
             policy.as_ref().and_then(|policy| policy.trunk.clone()).filter(|other| *other != name)
         {
             let pointer = policy;
-            (trunk, tip, policy) = open(&other)?;
+            (trunk, tip, policy) = open(&other, pointer.as_deref())?;
             policy = policy.or(pointer);
         }
         Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, sighting })

@@ -20,6 +20,9 @@ pub const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_NAMESPACE",
 ];
 
+/// Tells the guards that a git command is accede's own.
+const INTERNAL_VARIABLE: &str = "ACCEDE_INTERNAL";
+
 /// One git command, not yet run.
 #[must_use]
 pub struct Git {
@@ -42,7 +45,7 @@ impl Git {
             command.env_remove(name);
         }
         // Looking must not take another process's index lock.
-        command.env("GIT_OPTIONAL_LOCKS", "0");
+        command.env("GIT_OPTIONAL_LOCKS", "0").env(INTERNAL_VARIABLE, "1");
         Self { command, stdin: None }
     }
 
@@ -63,6 +66,11 @@ impl Git {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
+    }
+
+    /// For what accede only does on the caller's behalf, such as a commit: the guards judge it as theirs.
+    pub fn as_caller(self) -> Self {
+        self.env(INTERNAL_VARIABLE, "")
     }
 
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {

@@ -4,6 +4,7 @@
 //! hooks, signing, LFS and ref storage work as they do by hand.
 
 mod batch;
+mod bulk;
 mod command;
 mod history;
 mod look;

@@ -46,7 +46,7 @@ pub(crate) fn carry_ignored(from: &Path, to: &Path, patterns: &[String]) -> Resu
 }
 
 /// Links stay links, so nothing outside the checkout is read. Git lists a nested repository as one folder.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(from)?;
     if metadata.is_symlink() {
         std::os::unix::fs::symlink(fs::read_link(from)?, to)?;

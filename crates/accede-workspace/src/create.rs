@@ -8,11 +8,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use accede_core::{Context, Error, Oid, Result};
-use accede_git::{Git, Repository};
+use accede_git::{Git, Repository, lock};
 use serde::{Deserialize, Serialize};
 
 use crate::copy;
-use crate::files::{create_parent, lock, lock_worktree_list, state_path};
+use crate::files::create_parent;
 use crate::uncommitted::note_fresh;
 
 pub struct NewWorkspace<'a> {
@@ -32,19 +32,16 @@ struct Attempt {
     new_branch: Option<(String, Oid)>,
 }
 
-/// The folder beside the checkout that holds its workspaces.
-pub fn home(repository: &Repository) -> PathBuf {
-    repository.root().with_added_extension("work")
-}
-
 /// Makes one worktree. Repeating a call that got as far as the tree keeps that tree as it is.
 pub fn create(repository: &Repository, new: &NewWorkspace) -> Result<()> {
     let (Some(parent), Some(name)) = (new.path.parent(), new.path.file_name()) else {
         return Err(Error::input("bad-path", format!("{} cannot hold a workspace", new.path.display())));
     };
-    let record_path = state_path(repository, "creating").join(name);
+    let record_path = repository.state_dir().join("creating").join(name);
     let mut record = lock(&record_path)?;
-    if let Ok(earlier) = serde_json::from_reader::<_, Attempt>(&record) {
+    if let Ok(mut earlier) = serde_json::from_reader::<_, Attempt>(&record) {
+        // A caller that saw the branch of the earlier attempt adopts it.
+        earlier.new_branch.take_if(|_| new.start.is_none());
         earlier.undo(repository, new.path)?;
     }
     let doing = format!("write {}", record_path.display());
@@ -106,7 +103,7 @@ fn build(repository: &Repository, new: &NewWorkspace, staging: &Path) -> Result<
         Some(start) => add.args(["--no-track", "-b", new.branch, "--"]).arg(staging).arg(start),
         None => add.arg("--").arg(staging).arg(new.branch),
     };
-    lock_worktree_list(repository).and_then(|_turn| add.run())?;
+    repository.lock_worktree_list().and_then(|_turn| add.run())?;
 
     let checkout =
         ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"];
@@ -114,13 +111,13 @@ fn build(repository: &Repository, new: &NewWorkspace, staging: &Path) -> Result<
     note_fresh(staging, &repository.commit(&format!("refs/heads/{}", new.branch))?.tree);
     copy::carry_ignored(repository.root(), staging, new.copy)?;
 
-    let _turn = lock_worktree_list(repository)?;
+    let _turn = repository.lock_worktree_list()?;
     repository.git(["worktree", "move", "--"]).args([staging, new.path]).run().map(drop)
 }
 
 impl Attempt {
     fn undo(&self, repository: &Repository, path: &Path) -> Result<()> {
-        let _turn = lock_worktree_list(repository)?;
+        let _turn = repository.lock_worktree_list()?;
         if path.join(".git").is_file() {
             // The tree was moved into place, perhaps without git noting where.
             repository.git(["worktree", "repair"]).arg(path).run()?;

@@ -6,7 +6,8 @@ use std::path::Path;
 use accede_core::{Error, Oid, Result};
 use accede_git::Git;
 
-use crate::uncommitted;
+use crate::files::{open_tree, remove_if_present};
+use crate::{Processes, uncommitted};
 
 /// Refuses a workspace whose HEAD is only a stop on the way, and so holds part of the work.
 pub fn require_finished(path: &Path) -> Result<()> {
@@ -44,7 +45,20 @@ pub fn commit_all(path: &Path, message: &str) -> Result<()> {
     if uncommitted(path)?.is_empty() && !is_merging(path)? {
         return Ok(());
     }
-    let output = Git::new(path, ["commit", "--quiet", "--file=-"]).stdin(message).output()?;
+    commit(Git::new(path, ["commit", "--quiet", "--file=-"]), message)
+}
+
+/// Commits one file as it now is, or its removal, and leaves all other work where it is.
+pub fn commit_path(top: &Path, file: &str, message: &str, runs_hooks: bool) -> Result<()> {
+    if top.join(file).exists() {
+        Git::new(top, ["add"]).paths([file]).run()?;
+    }
+    let git = Git::new(top, ["commit", "--quiet", "--file=-", "--only"]);
+    commit(git.args((!runs_hooks).then_some("--no-verify")).paths([file]), message)
+}
+
+fn commit(git: Git, message: &str) -> Result<()> {
+    let output = git.as_caller().stdin(message).output()?;
     match output.code {
         Some(0) => Ok(()),
         _ => {
@@ -68,7 +82,8 @@ pub fn update(path: &Path, trunk: &Oid, trunk_name: &str) -> Result<Vec<String>>
     refuse_to_overwrite(path, trunk)?;
     // Options that override any `merge.ff=only` or `merge.autoStash`, which would use the shared stash.
     let merge = Git::new(path, ["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit"]);
-    let output = merge.args(["--no-autostash", "-m", &format!("Merge {trunk_name}"), trunk]).output()?;
+    let output =
+        merge.as_caller().args(["--no-autostash", "-m", &format!("Merge {trunk_name}"), trunk]).output()?;
     let conflicts = conflicted(path)?;
     if output.code == Some(0) || !conflicts.is_empty() {
         return Ok(conflicts);
@@ -116,4 +131,17 @@ fn conflicted(path: &Path) -> Result<Vec<String>> {
 
 fn is_merging(path: &Path) -> Result<bool> {
     Ok(Git::new(path, ["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?.is_some())
+}
+
+/// Removes the lock files that git leaves in a workspace when it is killed, if nothing works there any more.
+pub fn clear_dead_locks(top: &Path, branch: &str) -> Result<()> {
+    let tree = open_tree(top)?;
+    let own = ["index", "HEAD", "ORIG_HEAD", "AUTO_MERGE"].map(|name| tree.git_dir.join(name));
+    let files = own.into_iter().chain([tree.common_dir.join("refs/heads").join(branch)]);
+    let locks: Vec<_> =
+        files.map(|file| file.with_added_extension("lock")).filter(|lock| lock.exists()).collect();
+    if locks.is_empty() || !Processes::list()?.within(top).is_empty() {
+        return Ok(());
+    }
+    locks.iter().try_for_each(|lock| remove_if_present(lock))
 }

@@ -133,8 +133,12 @@ impl Caller {
             return;
         }
         if let Err(error) = self.engine.catch_up(&self.actor) {
-            self.engine.report(Progress::Note(&format!("an earlier commit is still open: {error}")));
+            self.note(&format!("an earlier commit is still open: {error}"));
         }
+    }
+
+    pub(crate) fn note(&self, note: &str) {
+        self.engine.report(Progress::Note(note));
     }
 
     pub(crate) fn is_in_workspace(&self, unit: &Unit) -> bool {

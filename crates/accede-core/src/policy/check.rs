@@ -25,6 +25,9 @@ pub struct Check {
     /// Paths, or `file#key`, that only an owner may let change.
     #[serde(default)]
     pub protect: Vec<Protected>,
+    /// What it cannot run without, such as "a network", "a browser" or "credentials". A supervised agent is told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
 }
 
 fn not_blank<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -39,8 +42,16 @@ pub(super) fn default_timeout() -> Span {
 impl Check {
     /// A task's own condition, given as a command.
     pub fn command(run: &str) -> Self {
-        let (caches, protect) = Default::default();
-        Self { run: run.to_owned(), timeout: default_timeout(), paths: None, retries: 0, caches, protect }
+        let (caches, protect, needs) = Default::default();
+        Self {
+            run: run.to_owned(),
+            timeout: default_timeout(),
+            paths: None,
+            retries: 0,
+            caches,
+            protect,
+            needs,
+        }
     }
 
     pub fn concerns(&self, path: &str) -> bool {

@@ -39,6 +39,7 @@ pub struct Policy {
     pub owners: Option<Vec<String>>,
     /// The URL of the `accede serve` that holds the ledger.
     pub server: Option<String>,
+    pub forge: Option<Forge>,
     pub agents: Agents,
     pub review: ReviewPolicy,
     pub workspace: WorkspacePolicy,
@@ -66,6 +67,14 @@ pub enum MergeStyle {
     #[default]
     Commit,
     Squash,
+}
+
+/// For a branch that takes only pull requests. The trunk is then an integration branch on the same remote.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Forge {
+    /// The protected branch, such as `main`.
+    pub base: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

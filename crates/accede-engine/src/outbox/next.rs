@@ -55,6 +55,13 @@ pub fn decide(
     if let Some(reason) = refusal.as_ref().filter(|_| !progress.in_doubt) {
         return conclude(transaction, Outcome::Cancelled(reason.clone()));
     }
+    if let Some(forge) = &policy.forge
+        && progress.attempts == 0
+        && !crate::forge::unmerged(transaction, policy, effect)?.is_empty()
+    {
+        let reason = format!("it waits until the pull request to {} has merged", forge.base);
+        return Ok(Move::Stop(Step::Unable(reason)));
+    }
     if let Some(other) = ahead(transaction, effect)? {
         if is_abandoned(transaction, &other)? && other.unit != effect.unit {
             advance(

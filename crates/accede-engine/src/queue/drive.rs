@@ -53,7 +53,7 @@ impl Engine {
     pub fn drain(&self, actor: &Actor, send: &dyn Fn() -> Result<()>) -> Result<Vec<String>> {
         let mut names: Vec<String> = Vec::new();
         let mut reviewed = HashSet::new();
-        self.rules()?;
+        self.tend_pull_request(actor)?;
         loop {
             let waiting = self.waiting_work()?;
             let proposed =
@@ -75,6 +75,9 @@ impl Engine {
                         None => pause.wait(),
                     }
                 };
+            if landed {
+                self.tend_pull_request(actor)?;
+            }
             let units = self.waiting_units()?;
             // Reviewers are slow, and what has landed must not wait for them.
             send()?;
@@ -128,7 +131,11 @@ impl Engine {
         while landed && self.waiting_units()?.iter().any(is_unblocked) {
             landed = self.try_pass(actor)? == Some(true);
         }
-        if sends { self.send_effects(actor, None, Duration::ZERO) } else { Ok(()) }
+        if !sends {
+            return Ok(());
+        }
+        self.tend_pull_request(actor)?;
+        self.send_effects(actor, None, Duration::ZERO)
     }
 
     fn waiting_units(&self) -> Result<Vec<Unit>> {

@@ -41,6 +41,8 @@ impl<'a> Pass<'a> {
         if waiting.is_empty() {
             return Ok(recovered);
         }
+        // The checks should see what has reached a protected branch meanwhile.
+        engine.tend_pull_request(actor)?;
         let repository = engine.project.repository()?;
         let mut pass = Self {
             engine,

@@ -6,7 +6,7 @@ mod remote;
 use accede_core::{Error, Oid, Result};
 use accede_git::Repository;
 
-/// Set to the new tip for the git command that moves the trunk, so that guards know it as accede's.
+/// Set to the new tip for the git command that moves the trunk, so that hooks know it as a landing.
 pub const PUBLISHING_VARIABLE: &str = "ACCEDE_PUBLISHING";
 
 /// What one attempt to move the trunk proves.
@@ -38,7 +38,7 @@ pub struct GitTrunk<'a> {
     pub repository: &'a Repository,
     /// As the policy spells it.
     pub name: String,
-    remote: Option<String>,
+    pub remote: Option<String>,
     branch: String,
 }
 
@@ -55,6 +55,11 @@ impl<'a> GitTrunk<'a> {
 
     pub fn is_remote(&self) -> bool {
         self.remote.is_some()
+    }
+
+    /// Without the remote's name.
+    pub fn branch_name(&self) -> &str {
+        self.branch.strip_prefix("refs/heads/").unwrap_or(&self.branch)
     }
 
     /// The ref in this repository that is the trunk, or that tracks it.

@@ -22,13 +22,14 @@ const MOST_SUSPECTS: usize = 48;
 pub fn uncommitted(path: &Path) -> Result<Vec<String>> {
     match suspects(path) {
         Some(suspects) if suspects.is_empty() => Ok(Vec::new()),
-        Some(suspects) if suspects.len() <= MOST_SUSPECTS => status(path, &suspects),
-        _ => status(path, &[]),
+        Some(suspects) if suspects.len() <= MOST_SUSPECTS => status(path, &suspects, &[]),
+        _ => status(path, &[], &[]),
     }
 }
 
-fn status(path: &Path, only: &[Vec<u8>]) -> Result<Vec<String>> {
+pub(crate) fn status(path: &Path, only: &[Vec<u8>], options: &[&str]) -> Result<Vec<String>> {
     let output = Git::new(path, ["--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames"])
+        .args(options)
         .args(["--untracked-files=all", "--"])
         .args(only.iter().map(|name| OsStr::from_bytes(name)))
         .env("LC_ALL", "C")

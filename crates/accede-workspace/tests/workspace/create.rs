@@ -1,6 +1,6 @@
 use std::{fs, thread};
 
-use accede_workspace::{NewWorkspace, create, home, uncommitted};
+use accede_workspace::{NewWorkspace, create, uncommitted};
 
 use crate::scratch::{Scratch, commit, git, read, write};
 
@@ -66,7 +66,7 @@ fn a_failed_checkout_leaves_nothing_and_a_second_try_works() {
 #[test]
 fn what_is_the_users_is_never_replaced() {
     let scratch = Scratch::new(&[]);
-    let home = home(&scratch.repository());
+    let home = scratch.repository().home();
     write(&home, "taken/mine.txt", "mine");
     assert_eq!(scratch.start("taken", &[]).unwrap_err().code, "path-taken");
     assert_eq!(read(&home, "taken/mine.txt"), "mine");
@@ -85,7 +85,7 @@ fn an_existing_branch_is_adopted() {
     git(&scratch.top, "switch --quiet -c feature/x");
     commit(&scratch.top, &[("x.txt", "x")]);
     git(&scratch.top, "switch --quiet main");
-    let path = home(&scratch.repository()).join("x");
+    let path = scratch.repository().home().join("x");
     let adopt =
         |branch| create(&scratch.repository(), &NewWorkspace { path: &path, branch, start: None, copy: &[] });
     assert_eq!(adopt("feature/y").unwrap_err().code, "no-branch");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use accede_core::{Oid, Result};
 use accede_git::{Git, Repository};
-use accede_workspace::{NewWorkspace, create, home};
+use accede_workspace::{NewWorkspace, create};
 use tempfile::TempDir;
 
 pub struct Scratch {
@@ -65,7 +65,7 @@ impl Scratch {
 
     pub fn start(&self, name: &str, copy: &[&str]) -> Result<PathBuf> {
         let repository = self.repository();
-        let path = home(&repository).join(name);
+        let path = repository.home().join(name);
         let copy: Vec<String> = copy.iter().map(ToString::to_string).collect();
         let start = repository.resolve("main")?;
         create(&repository, &NewWorkspace { path: &path, branch: name, start: start.as_ref(), copy: &copy })?;

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use accede_core::Result;
 use clap::Subcommand;
 
+use super::worker::{GuardCall, StartCommand};
 use super::{Invocation, watch};
 use crate::ops::review::{Review, Reviewed};
 use crate::ops::{self, Exit};
@@ -16,7 +17,8 @@ pub enum Command {
     /// Group units that commit together
     #[command(subcommand)]
     Task(TaskCommand),
-    Start(ops::start::Start),
+    /// Begin a unit, with a worktree and a branch of its own. After `--`, also run an agent there until its work lands.
+    Start(Box<StartCommand>),
     Submit(Box<ops::submit::Submit>),
     /// Recover, drain the queue and send effects
     Land {
@@ -33,7 +35,21 @@ pub enum Command {
     Observe(super::observe::Observe),
     Observed(ops::observed::Observed),
     Withdraw(ops::withdraw::Withdraw),
+    Retire(ops::retire::Retire),
     Log(ops::log::Log),
+    Doctor(ops::doctor::Doctor),
+    /// List, claim and edit work items
+    #[command(subcommand)]
+    Item(ItemCommand),
+    /// Free a worktree, or warn others about paths in it
+    #[command(subcommand)]
+    Tree(TreeCommand),
+    /// Install and remove the git hooks that guard against agents' mistakes
+    #[command(subcommand)]
+    Guards(GuardsCommand),
+    /// Answers a git hook
+    #[command(hide = true)]
+    Guard(GuardCall),
     /// Set, show and charge budgets
     #[command(subcommand)]
     Budget(BudgetCommand),
@@ -78,7 +94,13 @@ impl Command {
             Self::Demo(demo) => invocation.output.narrate(|show| demo.run(show)).map(|()| Exit::Done),
             Self::Init(init) => invocation.perform(&init),
             Self::Task(command) => command.run(invocation),
-            Self::Start(start) => invocation.perform(&start),
+            Self::Start(start) => start.run(invocation),
+            Self::Retire(retire) => invocation.perform(&retire),
+            Self::Doctor(doctor) => invocation.perform(&doctor),
+            Self::Item(command) => command.run(invocation),
+            Self::Tree(command) => command.run(invocation),
+            Self::Guards(command) => command.run(invocation),
+            Self::Guard(call) => call.run(invocation),
             Self::Submit(submit) => invocation.perform(&*submit),
             Self::Land { watch: false } => invocation.perform(&ops::land::Land {}),
             Self::Land { watch: true } => watch::land(invocation),
@@ -142,6 +164,24 @@ macro_rules! group {
 group!(LedgerCommand { Move(ops::ledger::LedgerMove) });
 
 group!(TaskCommand { New(ops::task::TaskNew) });
+
+group!(ItemCommand {
+    List(ops::item::ItemList),
+    Claim(ops::item::ItemClaim),
+    Release(ops::item::ItemRelease),
+    Add(ops::item::ItemAdd),
+    Block(ops::item::ItemBlock),
+    Refuse(ops::item::ItemRefuse),
+    Reopen(ops::item::ItemReopen),
+});
+
+group!(TreeCommand { Release(ops::tree::TreeRelease), Warn(ops::tree::TreeWarn) });
+
+group!(GuardsCommand {
+    Install(ops::guards::GuardsInstall),
+    Remove(ops::guards::GuardsRemove),
+    PreReceive(ops::guards::GuardsPreReceive),
+});
 
 group!(BudgetCommand {
     Set(ops::budget::BudgetSet),

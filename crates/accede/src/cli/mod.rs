@@ -8,6 +8,7 @@ mod progress;
 mod rpc;
 mod servers;
 mod watch;
+mod worker;
 
 use std::error::Error as _;
 use std::path::PathBuf;

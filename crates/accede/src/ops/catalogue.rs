@@ -22,8 +22,22 @@ pub static CATALOGUE: &[Listing] = &[
     served::<waive::Waive>(),
     served::<observed::Observed>(),
     served::<withdraw::Withdraw>().tool(),
+    local::<retire::Retire>(),
     served::<log::Log>(),
     local::<ledger::LedgerMove>(),
+    local::<doctor::Doctor>(),
+    local::<item::ItemList>().tool(),
+    local::<item::ItemClaim>().tool(),
+    local::<item::ItemRelease>(),
+    local::<item::ItemAdd>(),
+    local::<item::ItemBlock>(),
+    local::<item::ItemRefuse>(),
+    local::<item::ItemReopen>(),
+    local::<tree::TreeRelease>(),
+    local::<tree::TreeWarn>(),
+    local::<guards::GuardsInstall>(),
+    local::<guards::GuardsRemove>(),
+    local::<guards::GuardsPreReceive>(),
     served::<budget::BudgetSet>(),
     served::<budget::BudgetShow>().tool(),
     served::<budget::BudgetCharge>(),
@@ -80,7 +94,7 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["demo", "mcp proxy", "observe", "rpc", "serve"];
+    const NOT_OPERATIONS: &[&str] = &["demo", "guard", "mcp proxy", "observe", "rpc", "serve"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {

@@ -4,12 +4,18 @@ use std::path::PathBuf;
 use accede_core::policy::POLICY_FILE;
 use accede_core::{Context, Result};
 
+use super::guards::GuardsInstall;
 use super::{Access, Operation, Report, request, response};
 use crate::Caller;
 
 request! {
-    /// Propose a policy from what the project uses. An existing accede.toml is kept.
-    pub struct Init {}
+    /// Propose a policy from what the project uses. An existing accede.toml is kept. Also installs the guards.
+    pub struct Init {
+        /// Leave out the git hooks that keep agents off the trunk, the stash and each other's trees
+        #[arg(long)]
+        #[serde(default)]
+        pub no_guards: bool,
+    }
 }
 
 response! {
@@ -18,6 +24,8 @@ response! {
         pub created: bool,
         /// The names of its checks.
         pub checks: Vec<String>,
+        /// Where the guards were installed.
+        pub guards: Option<PathBuf>,
         pub hints: Vec<String>,
     }
 }
@@ -44,7 +52,10 @@ impl Operation for Init {
             Some(_) => "give each agent a workspace: accede start NAME".to_owned(),
             None => "add effects to it, and set a budget: accede budget set NAME AMOUNT".to_owned(),
         });
+        let wants_guards = rules.trunk.is_some() && !self.no_guards;
+        let guards = wants_guards.then(|| caller.perform(&GuardsInstall {})).transpose()?;
         Ok(Initialised {
+            guards: guards.and_then(|guards| guards.folder),
             policy: path,
             created,
             checks: engine.rules()?.policy.checks.keys().cloned().collect(),
@@ -61,6 +72,9 @@ impl Report for Initialised {
             "  checks: {}",
             if self.checks.is_empty() { "none".to_owned() } else { self.checks.join(", ") }
         )?;
+        if let Some(folder) = &self.guards {
+            writeln!(out, "  guards: git hooks in {}, which never refuse a person", folder.display())?;
+        }
         crate::text::hints(out, &self.hints)
     }
 }

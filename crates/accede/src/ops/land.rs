@@ -30,6 +30,7 @@ impl Operation for Land {
         let unsent = engine.read(|state| state.select::<Effect>(Select::Lists(Effect::OPEN)))?;
         let mut names: Vec<String> = unsent.into_iter().map(|effect| effect.unit).collect();
         names.extend(engine.land(&caller.actor)?);
+        caller.free_landed_claims();
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
         Ok(Landed { units: names.iter().map(|name| caller.view(name)).collect::<Result<_>>()? })

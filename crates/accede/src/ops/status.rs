@@ -3,8 +3,11 @@ use std::fmt::{self, Write};
 use accede_core::records::{Effect, Unit, UnitState};
 use accede_core::state::{Records, Select};
 use accede_core::{Oid, Result};
+use accede_engine::forge::Delivery;
 use accede_engine::view::UnitView;
+use accede_workspace::{Tree, list_trees};
 
+use super::supervise::RunTotals;
 use super::{Access, Operation, Report, request, response};
 use crate::{Caller, forecast, text};
 
@@ -30,7 +33,7 @@ response! {
     #[serde(untagged)]
     pub enum Shown {
         Unit(Box<UnitView>),
-        All(Overview),
+        All(Box<Overview>),
     }
 }
 
@@ -40,6 +43,13 @@ response! {
         pub units: Vec<UnitView>,
         pub trunk: Option<String>,
         pub tip: Option<Oid>,
+        /// Every worktree, accede's or not.
+        pub trees: Vec<Tree>,
+        /// What supervised runs have cost lately.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub runs: Option<RunTotals>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub pull_request: Option<Delivery>,
     }
 }
 
@@ -55,9 +65,10 @@ impl Operation for Status {
             (None, false, false) => caller.unit_here()?,
             (name, ..) => Some(caller.unit(name.as_deref())?),
         };
-        let Some(unit) = unit else { return overview(caller).map(Shown::All) };
+        let Some(unit) = unit else { return overview(caller).map(Box::new).map(Shown::All) };
         if self.wait {
             caller.engine.wait_for(&caller.actor, &unit.name)?;
+            caller.free_landed_claims();
         }
         let mut view = caller.view(&unit.name)?;
         let looked = look_at_workspace(&mut view).into_iter().collect();
@@ -91,7 +102,17 @@ fn overview(caller: &Caller) -> Result<Overview> {
         threads.into_iter().flat_map(|thread| thread.join().expect("looking does not panic")).collect()
     });
     forecast::warn(caller, &mut units, looked);
-    Ok(Overview { units, trunk: rules.trunk.map(|trunk| trunk.name), tip: rules.tip })
+    let trees = caller.engine.project.repository.as_ref().map_or(Ok(Vec::new()), list_trees)?;
+    let (runs, delivery) = caller.engine.read(|state| Ok((RunTotals::recent(state)?, state.only()?)))?;
+    let pull_request = delivery.filter(|_| rules.policy.forge.is_some());
+    Ok(Overview {
+        units,
+        trunk: rules.trunk.map(|trunk| trunk.name),
+        tip: rules.tip,
+        trees,
+        runs,
+        pull_request,
+    })
 }
 
 fn is_live(unit: &UnitView) -> bool {
@@ -119,6 +140,11 @@ impl Report for Shown {
         if overview.units.is_empty() {
             writeln!(out, "no units yet\n  next: accede start NAME")?;
         }
-        overview.units.iter().try_for_each(|unit| text::unit(out, unit, text::Detail::Glance))
+        overview.units.iter().try_for_each(|unit| text::unit(out, unit, text::Detail::Glance))?;
+        overview.trees.iter().try_for_each(|tree| tree.write(out))?;
+        if let Some(Delivery { url, problem }) = &overview.pull_request {
+            url.iter().chain(problem).try_for_each(|line| writeln!(out, "forge      {line}"))?;
+        }
+        overview.runs.iter().try_for_each(|runs| runs.write(out))
     }
 }

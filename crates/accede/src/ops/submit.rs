@@ -67,6 +67,7 @@ impl Operation for Submit {
         )?;
         if self.wait {
             engine.wait_for(&caller.actor, &name)?;
+            caller.free_landed_claims();
         }
         engine.read(|state| UnitView::of(state, &rules.policy, &Unit::find(state, &name)?))
     }
@@ -124,6 +125,7 @@ impl Submit {
             (_, []) => {}
             (Some(message), _) if unit.state != UnitState::Committed => {
                 caller.engine.require_author(&caller.actor, unit, caller.is_in_workspace(unit))?;
+                caller.require_tree(workspace)?;
                 accede_workspace::commit_all(workspace, message)?;
             }
             (_, [first, rest @ ..]) => {
@@ -141,6 +143,7 @@ impl Submit {
                 .hint(next));
             }
         }
+        caller.finish_items(unit, workspace)?;
         match repository.work_tree.as_ref() == Some(workspace) {
             true => repository.resolve("HEAD"),
             false => {

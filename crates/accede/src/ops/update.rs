@@ -39,6 +39,7 @@ impl Operation for Update {
             .ok_or_else(|| Error::input("no-workspace", format!("{} has no workspace", unit.name)))?;
         let rules = caller.engine.fetch_rules()?;
         let (trunk, tip) = rules.trunk(&caller.engine)?;
+        caller.require_tree(&workspace)?;
         let conflicts = accede_workspace::update(&workspace, tip, &trunk.name)?;
         Ok(Updated { unit: unit.name, workspace, trunk: tip.clone(), conflicts })
     }

@@ -35,7 +35,7 @@ pub fn unit(out: &mut dyn Write, unit: &UnitView, detail: Detail) -> Result {
     if detail == Detail::Glance {
         notes.extend([unit.author.clone(), ago(unit.since)]);
     }
-    writeln!(out, "{}", if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) })?;
+    writeln!(out, "{}", aside(&notes))?;
     let at_work = matches!(unit.state, UnitState::Open | UnitState::Returned);
     if let Some(workspace) = unit.workspace.as_ref().filter(|_| at_work && detail == Detail::Brief) {
         writeln!(out, "  workspace: {}", workspace.display())?;
@@ -98,6 +98,11 @@ pub fn error(error: &accede_core::Error) -> String {
 pub fn hints(out: &mut dyn Write, hints: &[String]) -> Result {
     let label = |index| if index == 0 { "next:" } else { "" };
     hints.iter().enumerate().try_for_each(|(index, hint)| writeln!(out, "  {:<5} {hint}", label(index)))
+}
+
+/// Notes in brackets, for the end of a line.
+pub fn aside(notes: &[String]) -> String {
+    if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) }
 }
 
 pub fn ago(time: Timestamp) -> String {

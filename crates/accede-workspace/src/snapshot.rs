@@ -1,0 +1,87 @@
+//! Turning a worktree's uncommitted work into git trees, without touching the worktree or its index.
+
+use std::fs;
+use std::path::Path;
+
+use accede_core::{Context, Oid, Result};
+use accede_git::{Git, Repository};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    /// `None` while a merge has unresolved conflicts.
+    pub staged: Option<Oid>,
+    /// Every file that is not ignored, as it is on disk.
+    pub files: Oid,
+}
+
+impl Snapshot {
+    pub fn take(tree: &Repository) -> Result<Self> {
+        let folder = tempfile::tempdir().context("make a temporary folder")?;
+        let (index, copy) = (tree.git_dir.join("index"), folder.path().join("index"));
+        // Git judges which entries to trust by the index's own time.
+        let duplicate = || {
+            let modified = fs::metadata(&index)?.modified()?;
+            fs::copy(&index, &copy)?;
+            fs::File::open(&copy)?.set_modified(modified)
+        };
+        duplicate().context(format_args!("copy {}", index.display()))?;
+        let git = |arguments: &[&'static str]| {
+            tree.durable_git(arguments.iter().copied()).env("GIT_INDEX_FILE", &copy)
+        };
+        let staged = git(&["write-tree"]).text().ok().map(Oid::new);
+        let hidden = hidden_edits(tree)?;
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !hidden.is_empty())
+        {
+            git(&["update-index", flag, "--"]).args(&hidden).run()?;
+        }
+        git(&["add", "--all", "--sparse"]).run()?;
+        Ok(Self { staged, files: Oid::new(git(&["write-tree"]).text()?) })
+    }
+
+    /// Only the work at some pathspecs, which are read from `directory`.
+    pub fn only(&self, directory: &Path, paths: &[String]) -> Result<Self> {
+        let folder = tempfile::tempdir().context("make a temporary folder")?;
+        let git = |arguments: &[&str]| {
+            Git::new(directory, arguments).env("GIT_INDEX_FILE", folder.path().join("index"))
+        };
+        let narrow = |tree: &Oid| {
+            git(&["read-tree", "HEAD"]).run()?;
+            git(&["reset", "--quiet", "--no-refresh", tree, "--"]).args(paths).run()?;
+            git(&["write-tree"]).text().map(Oid::new)
+        };
+        Ok(Self { staged: self.staged.as_ref().map(narrow).transpose()?, files: narrow(&self.files)? })
+    }
+
+    /// Takes this work out of the tree that it came from. Git refuses if any of its files has changed since.
+    pub fn take_back(&self, tree: &Repository) -> Result<()> {
+        let paths: Vec<String> =
+            tree.diff("HEAD", &self.files)?.into_iter().map(|change| change.path).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        tree.git(["reset", "--quiet", "--refresh", &self.files]).paths(paths).run()?;
+        tree.git(["read-tree", "-m", "-u", &self.files, "HEAD"]).run().map(drop)
+    }
+
+    /// Puts the work into a clean worktree of the same head, staged where it was staged.
+    pub fn restore(&self, top: &Path) -> Result<()> {
+        Git::new(top, ["read-tree", "--reset", "-u", &self.files]).run()?;
+        Git::new(top, ["read-tree", "--reset", self.staged.as_deref().unwrap_or("HEAD")]).run().map(drop)
+    }
+}
+
+/// Edited files that `git status` does not show, because they are marked as unchanged or as not checked out.
+pub(crate) fn hidden_edits(tree: &Repository) -> Result<Vec<String>> {
+    let mut edited = Vec::new();
+    for row in tree.git(["ls-files", "-v", "--stage", "-z"]).fields()? {
+        let Some((details, path)) = row.split_once('\t').filter(|_| row.starts_with(['h', 'S', 's'])) else {
+            continue;
+        };
+        if tree.work_tree.as_ref().is_some_and(|top| top.join(path).is_file())
+            && !details.contains(&tree.git(["hash-object", "--", path]).text()?)
+        {
+            edited.push(path.to_owned());
+        }
+    }
+    Ok(edited)
+}

@@ -1,0 +1,149 @@
+//! One run of the agent: paying for it, starting it, and reading what it reports.
+
+use std::cell::RefCell;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::time::Instant;
+
+use accede_core::records::Unit;
+use accede_core::{Amount, Context, Error, Event, Result, harness};
+use accede_engine::process::Process;
+use accede_engine::units::ports;
+use serde_json::Value;
+
+use super::job::Job;
+use super::runs::Run;
+use crate::ops::budget::{BudgetCharge, BudgetSettle};
+
+/// What an agent reported, in lines of its output that start with a keyword.
+#[derive(Default)]
+pub struct Said {
+    pub verified: Vec<String>,
+    pub not_verified: Vec<String>,
+    pub blocked: Option<String>,
+    cost: Option<Amount>,
+    /// How it ended, unless it succeeded.
+    pub failure: Option<String>,
+}
+
+impl Said {
+    fn hear(&mut self, line: &str) {
+        // Claude Code's `--output-format json` ends with one object that holds the answer and the cost.
+        if let Ok(Value::Object(result)) = serde_json::from_str(line) {
+            result
+                .get("result")
+                .and_then(Value::as_str)
+                .into_iter()
+                .flat_map(str::lines)
+                .for_each(|line| self.hear_text(line));
+            let cost = result.get("total_cost_usd").and_then(Value::as_f64);
+            self.cost = cost.and_then(|cost| amount(&format!("{cost:.6}"))).or(self.cost);
+        }
+        self.hear_text(line);
+    }
+
+    fn hear_text(&mut self, line: &str) {
+        let Some((keyword, text)) = line.split_once(':') else { return };
+        let text = text.trim_start_matches('*').trim().to_owned();
+        match keyword.trim_matches('*') {
+            "VERIFIED" => self.verified.push(text),
+            "NOT VERIFIED" => self.not_verified.push(text),
+            "BLOCKED" => self.blocked = Some(text),
+            "COST" => self.cost = amount(&text).or(self.cost),
+            _ => {}
+        }
+    }
+}
+
+fn amount(text: &str) -> Option<Amount> {
+    text.parse().ok().filter(|amount| *amount >= Amount::ZERO)
+}
+
+impl Job<'_> {
+    pub fn run_agent(&mut self, unit: &Unit, workspace: &Path, brief: &str) -> Result<Said> {
+        let (engine, supervision) = (&self.caller.engine, self.supervision);
+        let id = format!("{}-{}-{}", unit.name, self.presence.token, self.runs + 1);
+        let folder = engine.project.state_dir.join("runs");
+        let (brief_path, log_path) = (folder.join(format!("{id}.brief")), folder.join(format!("{id}.log")));
+        self.charge(&id)?;
+        let files = fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(&brief_path, brief))
+            .and_then(|()| fs::File::create(&log_path));
+        let log = files.context(format_args!("write in {}", folder.display()))?;
+
+        // Recorded first, so that a run whose supervisor is killed still counts.
+        let arrival = self.arrived.take().map(|arrived| arrived.elapsed()).unwrap_or_default();
+        let mut run = Run::new(&id, &unit.name, arrival, supervision.cost);
+        engine.ledger.log(&self.caller.actor, Event::record(&run))?;
+        self.runs += 1;
+
+        let said = RefCell::new(Said::default());
+        let label = if supervision.jobs.is_some() { format!("{}: ", unit.name) } else { String::new() };
+        let on_line = |line: &str| {
+            // A full disk must not end the agent.
+            let _ = writeln!(&log, "{line}");
+            self.caller.note(&format!("{label}{line}"));
+            said.borrow_mut().hear(line);
+        };
+        let mut process = Process::program(&self.command(), workspace)
+            .without(engine.rules()?.policy.secrets())
+            .without(harness::variables().chain(["ACCEDE_BYPASS", "ACCEDE_ITEM"]))
+            .env("ACCEDE_AGENT", &self.agent.actor.name)
+            .env("ACCEDE_UNIT", &unit.name)
+            .env("ACCEDE_BRIEF", &brief_path)
+            .env("ACCEDE_RUN", self.runs.to_string())
+            .env("PWD", workspace);
+        for (name, value) in ports::environment(workspace, &unit.ports) {
+            process = process.env(name, value);
+        }
+        if let Some(item) = &self.item {
+            process = process.env("ACCEDE_ITEM", &item.name);
+        }
+        let started = Instant::now();
+        let finished = process
+            .stdin(brief)
+            .timeout(supervision.timeout.0)
+            .hold(self.presence.share()?)
+            .on_line(&on_line)
+            .run();
+
+        let mut said = said.into_inner();
+        let cost = if finished.is_ok() { said.cost } else { Some(Amount::ZERO) };
+        run.finish(started.elapsed(), cost);
+        engine.ledger.log(&self.caller.actor, Event::record(&run))?;
+        if let Some((name, amount)) =
+            supervision.budget.clone().zip(cost).filter(|_| supervision.cost.is_some() || finished.is_err())
+        {
+            self.caller.perform(&BudgetSettle { name, amount, key: id })?;
+        }
+        let finished = finished?;
+        said.failure = (!finished.succeeded()).then(|| {
+            let last = finished.tail.lines().last().map(|line| format!(" ({line})")).unwrap_or_default();
+            format!("the agent {}{last}; its output is in {}", finished.ending, log_path.display())
+        });
+        Ok(said)
+    }
+
+    /// A relative path to the agent means what it did where it was typed.
+    fn command(&self) -> Vec<String> {
+        let mut words = self.supervision.command.clone();
+        if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
+            *program = self.caller.directory.join(&*program).to_string_lossy().into_owned();
+        }
+        words
+    }
+
+    fn charge(&self, key: &str) -> Result<()> {
+        let Some(name) = self.supervision.budget.clone() else { return Ok(()) };
+        let charge =
+            BudgetCharge { name, amount: self.supervision.estimate(), key: key.to_owned(), estimate: true };
+        match self.caller.perform(&charge)?.findings.into_iter().next() {
+            Some(finding) => Err(finding
+                .hints
+                .iter()
+                .fold(Error::refused(&finding.code.to_string(), &finding.message), Error::hint)),
+            None => Ok(()),
+        }
+    }
+}
