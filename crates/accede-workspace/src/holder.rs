@@ -4,6 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use accede_core::harness::session_name;
 use accede_core::{Actor, Context, Error, Result, quoted};
 use accede_git::{Repository, git_dir_of, lock};
 use jiff::Timestamp;
@@ -49,9 +50,14 @@ pub struct TreeLock<'a> {
 }
 
 /// Session ids go missing, so only two that differ tell agents of one name apart.
+/// A shell that lacks its session goes by its harness's bare name, while its hooks know the session.
 pub fn is_same_worker(one: &Actor, other: &Actor) -> bool {
-    one.name == other.name
-        && one.session.as_ref().zip(other.session.as_ref()).is_none_or(|(one, other)| one == other)
+    let is_shell_of =
+        |bare: &Actor, full: &Actor| full.name == session_name(&bare.name, full.session.as_deref());
+    match (&one.session, &other.session) {
+        (Some(ours), Some(theirs)) => one.name == other.name && ours == theirs,
+        _ => one.name == other.name || is_shell_of(one, other) || is_shell_of(other, one),
+    }
 }
 
 impl<'a> TreeLock<'a> {

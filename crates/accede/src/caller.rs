@@ -81,7 +81,7 @@ impl Caller {
         Ok(caller)
     }
 
-    fn alone(mut engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
+    pub(crate) fn alone(mut engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
         engine.facts = Some(Box::new(crate::facts::FactVersions));
         accede_core::check_key("an actor's name", &actor.name)?;
         let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;

@@ -37,6 +37,7 @@ pub mod cli;
 mod demo;
 pub mod facts;
 mod forecast;
+pub mod harness;
 pub mod http;
 pub mod mcp;
 pub mod ops;

@@ -65,6 +65,12 @@ pub enum Command {
     /// Run effects, and look into the outbox
     #[command(subcommand)]
     Effect(EffectCommand),
+    Setup(crate::harness::Setup),
+    /// Answer a harness's event, read from standard input. `accede setup` installs it.
+    Hook {
+        /// The harness whose settings hold the hook; by default the payload tells
+        harness: Option<crate::harness::Harness>,
+    },
     Serve(crate::http::Serve),
     /// Say who may call the server
     #[command(subcommand)]
@@ -92,6 +98,8 @@ impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<Exit> {
         match self {
             Self::Demo(demo) => invocation.output.narrate(|show| demo.run(show)).map(|()| Exit::Done),
+            Self::Setup(setup) => invocation.perform(&setup),
+            Self::Hook { harness } => Ok(crate::harness::hook(harness)),
             Self::Init(init) => invocation.perform(&init),
             Self::Task(command) => command.run(invocation),
             Self::Start(start) => start.run(invocation),

@@ -73,6 +73,9 @@ pub fn main() -> ExitCode {
         let every_level = tracing_subscriber::filter::LevelFilter::DEBUG;
         tracing_subscriber::fmt().with_max_level(every_level).with_writer(std::io::stderr).init();
     }
+    if let Some(exit) = crate::harness::hook_if_called() {
+        return ExitCode::from(exit as u8);
+    }
     let Arguments { command, options } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return usage_error(&error),

@@ -10,6 +10,7 @@ use super::*;
 /// - `.tool()`: agents need it often enough to see it as an MCP tool.
 pub static CATALOGUE: &[Listing] = &[
     local::<init::Init>(),
+    local::<crate::harness::Setup>(),
     served::<task::TaskNew>().tool(),
     served::<start::Start>().tool(),
     served::<submit::Submit>().tool(),
@@ -94,7 +95,7 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["demo", "guard", "mcp proxy", "observe", "rpc", "serve"];
+    const NOT_OPERATIONS: &[&str] = &["demo", "guard", "hook", "mcp proxy", "observe", "rpc", "serve"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {

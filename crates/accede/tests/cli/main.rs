@@ -7,6 +7,7 @@ mod facts;
 mod flow;
 mod forge;
 mod guards;
+mod harness;
 mod items;
 mod landing;
 mod mcp;
