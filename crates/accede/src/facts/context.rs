@@ -24,7 +24,7 @@ pub fn at_start(caller: &Caller) -> Result<Option<String>> {
 /// The facts that cite a file, which is named from the top of the repository.
 pub fn about_file(caller: &Caller, path: &str) -> Result<Option<String>> {
     let request = Recall { cites: Some(path.to_owned()), ..Recall::default() };
-    offer(caller, "that cite this file, which your edit may make untrue", [request].into_iter())
+    offer(caller, &format!("that cite {path:?}, which your edit may make untrue"), [request].into_iter())
 }
 
 /// Quotes the answer to the first request that has one.

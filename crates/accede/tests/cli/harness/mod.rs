@@ -1,6 +1,7 @@
 //! `accede hook` and `accede setup`. No harness runs here: the payloads follow each vendor's reference.
 
 mod events;
+mod facts;
 mod forms;
 mod setup;
 
