@@ -9,7 +9,7 @@ mod reply;
 mod scene;
 mod setup;
 mod tools;
-mod trail;
+pub(crate) mod trail;
 mod worker;
 mod worktree;
 

@@ -1,7 +1,7 @@
 //! What the hook remembers between calls: each unit's reads and edits, and what each agent was told.
 //!
 //! These are plain files beside the ledger, since a durable write would cost more than a whole call may.
-//! No decision of the commit rests on them.
+//! `submit` copies the reads into the ledger.
 
 use std::collections::BTreeSet;
 use std::fs;

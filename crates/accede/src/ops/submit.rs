@@ -1,4 +1,4 @@
-use accede_core::records::{Unit, UnitState};
+use accede_core::records::{Accesses, Unit, UnitState};
 use accede_core::state::Records;
 use accede_core::{Error, Manifest, Oid, Proposed, Result};
 use accede_engine::Rules;
@@ -8,6 +8,7 @@ use accede_git::Git;
 
 use super::{Access, Exit, Operation, input, request};
 use crate::Caller;
+use crate::harness::trail::Trail;
 
 request! {
     /// Propose the unit's committed head and its manifest. Nothing becomes real until it commits.
@@ -59,6 +60,12 @@ impl Operation for Submit {
             _ => None,
         };
         let from_workspace = unit.as_ref().is_some_and(|unit| caller.is_in_workspace(unit));
+        // The hook cannot afford a ledger write for each read, so its reads are recorded here.
+        let reads = unit.iter().flat_map(|unit| Trail::of(&engine.project, &unit.name).read.entries());
+        let seen = Accesses { reads: reads.collect(), ..Accesses::default() };
+        if !seen.reads.is_empty() {
+            engine.observe(&caller.actor, &name, seen)?;
+        }
         let (parent, decide) = (self.parent.clone(), self.wait);
         engine.submit(
             &caller.actor,
