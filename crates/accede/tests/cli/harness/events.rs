@@ -173,3 +173,13 @@ fn claudes_worktrees_are_units_and_their_work_outlives_them() {
     assert_eq!(sandbox.on_trunk("new.py").unwrap(), "work\n");
     assert!(create("idle").ends_with("idle-2"));
 }
+
+#[test]
+fn what_an_agent_read_reaches_the_ledger_when_it_submits() {
+    let sandbox = project();
+    let session = Session::new(&sandbox, "one").start("work");
+    session.reads("auth.py");
+    session.shell.commit(&[("new.py", "")]);
+    session.shell.ok(&["submit"]);
+    assert_eq!(sandbox.owner().ok(&["observed", "work"])["reads"], json!(["auth.py"]));
+}

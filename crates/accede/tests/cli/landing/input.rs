@@ -138,7 +138,8 @@ fn a_missing_trunk_an_empty_repository_and_a_bad_name_are_explained() {
     owner.commit(&[("accede.toml", "trunk = 'develop'")]);
     assert!(complaint(&owner, &["start", "a"]).contains("develop, does not exist"));
     owner.git(&["branch", "develop"]);
-    for name in ["../up", "a b", "", ".check", "a.lock"] {
+    assert!(complaint(&owner, &["start", ""]).contains("name the unit"));
+    for name in ["../up", "a b", ".check", "a.lock"] {
         assert_eq!(refusal(&owner, 2, &["start", name]), "bad-name");
     }
     owner.ok(&["start", "a"]);

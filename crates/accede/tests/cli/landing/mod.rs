@@ -108,7 +108,9 @@ struct Running(Child);
 
 impl Running {
     fn start(shell: &Shell, arguments: &[&str]) -> Self {
-        let mut command = shell.command(ACCEDE);
+        // A test run that was started in the background passes on an ignored Ctrl-C; a terminal does not.
+        let mut command = shell.command("env");
+        command.args(["--default-signal=INT", ACCEDE]);
         Self(command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
     }
 

@@ -101,7 +101,10 @@ fn nobody_is_returned_for_clashing_with_work_that_then_fails() {
     sandbox.submitted("bad", &[("colour", "green\n"), ("broken", "")]);
     sandbox.submitted("good", &[("colour", "blue\n")]);
     sandbox.owner().exits(1, &["land"]);
-    assert_eq!([sandbox.verdict("bad"), sandbox.verdict("good")], ["returned check-failed", "committed"]);
+    let verdicts = [sandbox.verdict("bad"), sandbox.verdict("good")];
+    assert_eq!(verdicts, ["returned check-failed merge-conflict", "committed"]);
+    // That conflict is only foreseen, with what has landed since.
+    assert_eq!(sandbox.status("bad")["findings"][1]["severity"], "warn");
     assert_eq!(finding(&sandbox, "bad")["with"], serde_json::json!([]));
 }
 

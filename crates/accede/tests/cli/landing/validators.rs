@@ -11,7 +11,7 @@ fn l5_the_second_migration_with_one_number_is_returned() {
     sandbox.submitted("users", &[("migrations/0044_users.sql", "a")]);
     let orders = sandbox.submitted("orders", &[("migrations/0044_orders.sql", "b")]);
     sandbox.owner().exits(1, &["land"]);
-    assert_eq!(sandbox.verdict("orders"), "returned invariant");
+    assert_eq!(sandbox.verdict("orders"), "returned invariant semantic-conflict");
     assert_eq!(finding(&sandbox, "orders")["with"], json!(["users"]));
     orders.git(&["mv", "migrations/0044_orders.sql", "migrations/0045_orders.sql"]);
     orders.ok(&["submit", "--commit", "Renumber", "--wait"]);
