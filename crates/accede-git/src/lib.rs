@@ -7,6 +7,7 @@ mod batch;
 mod bulk;
 mod command;
 mod history;
+mod layout;
 mod look;
 mod merge;
 mod objects;

@@ -26,6 +26,18 @@ pub struct Repository {
 impl Repository {
     /// The repository that holds `directory`, or `None` outside of one.
     pub fn discover(directory: &Path) -> Result<Option<Self>> {
+        let at = |common_dir, git_dir, work_tree| {
+            Ok(Some(Self {
+                common_dir,
+                git_dir,
+                work_tree,
+                reader: Mutex::default(),
+                config: OnceLock::new(),
+            }))
+        };
+        if let Some([common_dir, git_dir, top]) = crate::layout::ordinary(directory) {
+            return at(common_dir, git_dir, Some(top));
+        }
         let output = Git::new(directory, ["rev-parse", "--path-format=absolute"])
             .args(["--git-common-dir", "--git-dir", "--show-toplevel"])
             .env("LC_ALL", "C")
@@ -34,13 +46,7 @@ impl Repository {
         let lines = output.stdout.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
         let mut paths = lines.map(|line| PathBuf::from(OsStr::from_bytes(line)));
         match (paths.next(), paths.next()) {
-            (Some(common_dir), Some(git_dir)) => Ok(Some(Self {
-                common_dir,
-                git_dir,
-                work_tree: paths.next(),
-                reader: Mutex::default(),
-                config: OnceLock::new(),
-            })),
+            (Some(common_dir), Some(git_dir)) => at(common_dir, git_dir, paths.next()),
             _ if output.stderr.contains("not a git repository (or any") => Ok(None),
             _ => Err(Error::failed("git", output.stderr)),
         }
