@@ -166,11 +166,9 @@ def status(scratch: World) -> list[list[str]]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (land, mergetrain, start, status)}
-    rows = []
     for name in sys.argv[1:] or parts:
         with world() as scratch:
-            rows += parts[name](scratch)
-    table(["work", "accede", "peer", "peer's time", "times as fast"], rows)
+            table(["work", "accede", "peer", "peer's time", "times as fast"], parts[name](scratch))
 
 
 if __name__ == "__main__":

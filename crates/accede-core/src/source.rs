@@ -105,3 +105,24 @@ pub fn check_json(what: &str, value: &Value) -> Result<()> {
     }
     Ok(())
 }
+
+/// Like [`check_json`], for what is compared or sent. A number too long to be kept exactly is refused:
+/// two ids that differ in their last digit would become one.
+pub fn check_exact_json(what: &str, value: &Value) -> Result<()> {
+    fn is_exact(value: &Value) -> bool {
+        match value {
+            Value::Number(number) => {
+                number.is_i64() || number.as_f64().is_some_and(|float| float.abs() < 9e15)
+            }
+            Value::Array(items) => items.iter().all(is_exact),
+            Value::Object(fields) => fields.values().all(is_exact),
+            _ => true,
+        }
+    }
+    check_json(what, value)?;
+    if is_exact(value) {
+        return Ok(());
+    }
+    Err(Error::input("inexact-number", format!("a number in {what} is too long to be kept exactly"))
+        .hint("put it in quotes"))
+}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use accede_core::policy::Class;
 use accede_core::records::{Effect, EffectState, Review, Unit, UnitState};
-use accede_core::state::State;
+use accede_core::state::{Records, Select, State};
 use accede_core::validate::effect::Resolved;
 use accede_core::validate::review::claims;
 use accede_core::{Finding, Oid, Policy, Result};
@@ -57,7 +57,10 @@ pub struct UnitView {
 impl UnitView {
     pub fn of(state: &dyn State, policy: &Policy, unit: &Unit) -> Result<Self> {
         let effects = match unit.state {
-            UnitState::Committed => effects_of(state, unit)?.iter().map(EffectView::of).collect(),
+            UnitState::Committed => {
+                let effects = effects_of(state, unit)?;
+                effects.iter().map(|effect| EffectView::explained(state, effect)).collect::<Result<_>>()?
+            }
             _ => EffectView::proposed(policy, unit),
         };
         Ok(Self {
@@ -65,7 +68,13 @@ impl UnitView {
             state: unit.state,
             head: unit.head().cloned(),
             workspace: unit.workspace.clone(),
-            findings: unit.findings.clone(),
+            findings: match unit.state == UnitState::Queued
+                && unit.consents.last().is_some_and(|consent| consent.denied)
+            {
+                // The next pass returns it, but the denial stands from now.
+                true => accede_core::validate::review::findings(policy, unit),
+                false => unit.findings.clone(),
+            },
             effects,
             author: unit.actor().name.clone(),
             since: unit.changed_at,
@@ -142,6 +151,21 @@ impl EffectView {
             reverses: effect.reverses.clone(),
             hints,
         }
+    }
+
+    /// Like [`Self::of`], and says so if its lane waits for an owner.
+    fn explained(state: &dyn State, effect: &Effect) -> Result<Self> {
+        let mut view = Self::of(effect);
+        if view.state == EffectState::Pending
+            && let Some(first) =
+                state.select::<Effect>(Select::First(&Effect::lane_list(&effect.lane), 1))?.pop()
+            && needs_owner(&first)
+        {
+            view.reason =
+                Some(format!("it waits for {} of {}, whose outcome is unknown", first.id, first.unit));
+            view.hints = Self::of(&first).hints;
+        }
+        Ok(view)
     }
 
     /// The effects of a unit that has not committed. None of them is in the outbox.

@@ -75,6 +75,19 @@ impl Facts {
         let Some(commit) = repository.resolve(revision)? else { return Ok(false) };
         let blob = match here.and_then(|here| here.work_tree.as_ref()).filter(|top| top.join(path).is_file())
         {
+            // Pinning stores the file in git and shares its hash, and an ignored file may be a secret.
+            Some(_)
+                if repository
+                    .git(["check-ignore", "--quiet", "--", &format!("./{path}")])
+                    .answer()?
+                    .is_some() =>
+            {
+                return Err(Error::input(
+                    "bad-reference",
+                    format!("git ignores {path}, so a fact cannot cite it"),
+                )
+                .hint("name it in the fact's text instead"));
+            }
             Some(_) => Some(Oid::new(repository.git(["hash-object", "-w", "--", path]).text()?)),
             None => repository.object_header(&format!("{commit}:{path}"))?.map(|object| object.id),
         };

@@ -41,6 +41,13 @@ pub fn commit_all(path: &Path, message: &str) -> Result<()> {
         let message = format!("conflict markers remain in {}", unresolved.join(", "));
         return Err(Error::refused("unresolved-conflict", message).hint("resolve them, then submit again"));
     }
+    // Git would commit only a pointer to such a folder, and its files would exist nowhere else.
+    if let Some(nested) = uncommitted(path)?.into_iter().find(|name| name.ends_with('/')) {
+        return Err(Error::refused("nested-repository", format!("{nested} is a git repository of its own"))
+            .hint(format!(
+                "remove {nested}.git to commit its files, or ignore it, or add it as a submodule"
+            )));
+    }
     Git::new(path, ["add", "--all"]).run()?;
     if uncommitted(path)?.is_empty() && !is_merging(path)? {
         return Ok(());

@@ -6,7 +6,7 @@ use super::budget::{self, Cost};
 use super::{Desk, Tally, approval, authority};
 use crate::policy::EffectPolicy;
 use crate::records::{Effect, Identity, Progress};
-use crate::source::check_json;
+use crate::source::check_exact_json;
 use crate::{Amount, Call, Code, Error, Expression, Finding, Policy, Result, Span, Verb, derive, digest};
 
 const DEFAULT_RETRIES: u8 = 6;
@@ -26,7 +26,7 @@ impl<'a> Resolved<'a> {
         let definition = policy.effect(&call.effect)?;
         let wrong =
             |cause| Error::input("bad-args", format!("the arguments of {} are wrong: {cause}", call.effect));
-        check_json("the arguments", &call.args)?;
+        check_exact_json("the arguments", &call.args)?;
         definition.check_args(&call.args).map_err(wrong)?;
         let evaluate = |expression: &Expression| expression.evaluate(&[("args", &call.args)]);
         let text = |expression: &Expression| match evaluate(expression)? {

@@ -22,6 +22,13 @@ pub struct Abandoned {
     pub entry: u64,
 }
 
+impl Abandoned {
+    /// Newest first.
+    pub fn latest(state: &dyn State) -> Result<Vec<Self>> {
+        state.select(Select::Last(Self::TABLE, ABANDONED_KEPT))
+    }
+}
+
 impl Record for Abandoned {
     const TABLE: &'static str = "abandoned";
 
@@ -42,7 +49,7 @@ fn units_with_work(state: &dyn State) -> Result<Vec<(Unit, Option<String>)>> {
         (unit, branch)
     };
     let mut units: Vec<_> = live.map(with_branch).collect();
-    for Abandoned { unit, tip, .. } in state.select(Select::Last(Abandoned::TABLE, ABANDONED_KEPT))? {
+    for Abandoned { unit, tip, .. } in Abandoned::latest(state)? {
         let unit = Unit::find(state, &unit)?;
         units.extend((unit.state == UnitState::Withdrawn).then(|| (unit, Some(tip.to_string()))));
     }

@@ -72,7 +72,7 @@ impl Engine {
         }
     }
 
-    /// Charges a budget once for a key, whoever repeats it. Also gives the budget as the charge left it.
+    /// Charges a budget once for a key. Another actor's repeat is refused, not taken for a replay. Also gives the budget as the charge left it.
     pub fn call_charge(
         &self,
         actor: &Actor,
@@ -88,7 +88,10 @@ impl Engine {
         let name = |transaction: &mut Transaction| {
             let name = Self::charge_unit(budget, key);
             let earlier = transaction.get::<Unit>(&name)?.filter(|unit| unit.state == UnitState::Committed);
-            if earlier.and_then(|unit| unit.proposal).is_some_and(|earlier| earlier.manifest != manifest) {
+            if earlier
+                .and_then(|unit| unit.proposal)
+                .is_some_and(|earlier| earlier.manifest != manifest || earlier.by.name != actor.name)
+            {
                 let message = format!("the key {key:?} was already used for another charge to {budget}");
                 return Err(Error::input("key-reused", message).hint("give each charge a key of its own"));
             }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use accede_core::records::Budget;
-use accede_core::source::check_json;
+use accede_core::source::check_exact_json;
 use accede_core::state::State;
 use accede_core::validate::effect::Resolved;
 use accede_core::validate::order::{MOST_EFFECTS, sequence};
@@ -36,7 +36,7 @@ impl Engine {
             match proposed {
                 Proposed::Set { key, to } => {
                     check_key("a value's key", key)?;
-                    check_json("a value", to)?;
+                    check_exact_json("a value", to)?;
                     keys.insert(key)
                         .then_some(())
                         .ok_or_else(|| wrong(format!("the manifest sets {key} twice")))?;

@@ -9,6 +9,7 @@ use accede_core::{Actor, Error, Event, Result, check_name};
 use accede_ledger::Transaction;
 
 use super::ports;
+use crate::plan::Abandoned;
 use crate::{Engine, Rules};
 
 const MOST_UNITS_IN_TASK: usize = 64;
@@ -98,7 +99,14 @@ impl Engine {
             }
             ports = ports::allot(transaction, &self.project.root, rules.policy.workspace.ports)?;
         }
-        let base = rules.tip.clone();
+        let mut base = rules.tip.clone();
+        // Conflicts are judged from where the work began, so a new name for an old branch must not clear them.
+        for Abandoned { unit, .. } in
+            branch.as_ref().map_or(Ok(Vec::new()), |_| Abandoned::latest(transaction))?
+        {
+            let earlier = Unit::find(transaction, &unit)?;
+            base = earlier.base.filter(|_| earlier.branch == branch).or(base);
+        }
         let unit = Unit { intent, parent, task, workspace, branch, base, ports, ..Unit::new(&name, actor) };
         transaction.log(Event::Started(Box::new(unit)))?;
         Unit::find(transaction, &name)

@@ -117,3 +117,9 @@ pub fn against(policy: &Policy, problems: &mut Problems) {
         resources::check(problems, &routes::Routes::of(graph), policy);
     }
 }
+
+/// The variables that the workflow's own requests name.
+pub(crate) fn secrets(workflow: &crate::Workflow) -> Vec<String> {
+    let requests = workflow.nodes().flat_map(|(_, node)| settings::requests(node));
+    requests.flat_map(|request| request.secrets().into_iter().map(String::from).collect::<Vec<_>>()).collect()
+}

@@ -32,7 +32,7 @@ pub fn repair(job: &Job, services: &Services, script: &str) -> Result<()> {
 fn execute(job: &Job, services: &Services, script: &str) -> Result<Finished> {
     let step = &job.step;
     let on_line = |line: &str| services.engine.report(Progress::Output(line));
-    let process = Process::shell(script, &services.folder).without(services.secrets()?);
+    let process = Process::shell(script, &services.folder);
     let process = process.env("ACCEDE_AGENT", agent_of(step, step.slot.node).name);
     prepare(process, step, services)?.on_line(&on_line).run()
 }
@@ -40,6 +40,7 @@ fn execute(job: &Job, services: &Services, script: &str) -> Result<Finished> {
 /// Gives a command what every node's command gets, and its limits.
 pub fn prepare<'a>(process: Process<'a>, step: &'a Step, services: &Services) -> Result<Process<'a>> {
     Ok(process
+        .without(services.secrets()?)
         .env("ACCEDE_FLOW_RUN", step.run())
         .env("ACCEDE_FLOW_NODE", step.name())
         .env("ACCEDE_FLOW_FOLDER", &services.folder)

@@ -50,18 +50,23 @@ pub struct Services<'a> {
     pub workspaces: Option<&'a dyn Workspaces>,
     pub replies: &'a BTreeMap<String, Value>,
     pub folder: PathBuf,
+    workflow: &'a crate::Workflow,
     secrets: OnceLock<Result<Vec<String>>>,
 }
 
 impl<'a> Services<'a> {
-    pub fn new(runner: &'a Runner, folder: PathBuf) -> Self {
+    pub fn new(runner: &'a Runner, workflow: &'a crate::Workflow, folder: PathBuf) -> Self {
         let Runner { engine, workspaces, replies } = runner;
-        Self { engine, workspaces: *workspaces, replies, folder, secrets: OnceLock::new() }
+        Self { engine, workspaces: *workspaces, replies, folder, workflow, secrets: OnceLock::new() }
     }
 
-    /// The variables that only effects may receive.
+    /// The variables that only effects and requests may receive.
     fn secrets(&self) -> Result<Vec<String>> {
-        self.secrets.get_or_init(|| Ok(self.engine.rules()?.policy.secrets())).clone()
+        self.secrets
+            .get_or_init(|| {
+                Ok([self.engine.rules()?.policy.secrets(), crate::check::secrets(self.workflow)].concat())
+            })
+            .clone()
     }
 }
 

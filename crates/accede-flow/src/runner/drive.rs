@@ -41,7 +41,7 @@ struct Turn<'a> {
 pub fn drive(runner: &Runner, journal: &mut Journal, is_new: bool) -> Result<()> {
     let (workflow, folder) =
         (journal.workflow.clone(), runner.engine.project.root.join(&journal.setup.folder));
-    let services = Services::new(runner, folder);
+    let services = Services::new(runner, &workflow, folder);
     let schedule = Schedule::new(&workflow, journal);
     let mut turn = Turn { schedule, services: &services, is_new, running: 0, waiting: Vec::new() };
     let (jobs, queue) = mpsc::channel();

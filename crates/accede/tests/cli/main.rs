@@ -17,5 +17,6 @@ mod references;
 mod rpc;
 mod sandbox;
 mod server;
+mod slips;
 mod supervisor;
 mod trees;

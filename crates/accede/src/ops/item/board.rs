@@ -93,7 +93,18 @@ impl Caller {
                 continue;
             }
             let head = Git::new(workspace, ["rev-parse", "--verify", "HEAD"]).text()?;
-            // A unit with no work has finished nothing.
+            // A unit with no work has finished nothing, nor has one whose repair took all its work back.
+            let base = board.repository.merge_base(&head, &board.tip)?.filter(|base| **base != head);
+            if let Some((base, (item, _))) = base.zip(board.text_at(&board.tip, &name)?)
+                && board
+                    .repository
+                    .diff(&base, &head)?
+                    .iter()
+                    .all(|change| change.path == item && change.new.is_none())
+            {
+                let message = format!("{} changes nothing, so it does not finish {name}", unit.name);
+                return Err(accede_core::Error::refused("nothing-to-submit", message));
+            }
             if board.is_to_do(&head, &name)?
                 && !board.repository.is_ancestor(&head, &board.tip)?
                 && let Some((path, _)) = board.text_at(&head, &name)?

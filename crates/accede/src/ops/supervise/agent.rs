@@ -12,6 +12,7 @@ use accede_engine::process::Process;
 use accede_engine::units::ports;
 use serde_json::Value;
 
+use super::brief::REPORTING;
 use super::job::Job;
 use super::runs::Run;
 use crate::ops::budget::{BudgetCharge, BudgetSettle};
@@ -44,12 +45,17 @@ impl Said {
     }
 
     fn hear_text(&mut self, line: &str) {
-        let Some((keyword, text)) = line.split_once(':') else { return };
-        let text = text.trim_start_matches('*').trim().to_owned();
-        match keyword.trim_matches('*') {
+        // Models write these lines as Markdown. One that only echoes the brief reports nothing.
+        let is_echo = REPORTING.lines().any(|told| told == line);
+        let Some((keyword, text)) = line.split_once(':').filter(|_| !is_echo) else { return };
+        let text = text.trim_start_matches(['*', '`']).trim();
+        let text = if keyword.contains('`') { text.trim_end_matches('`') } else { text }.to_owned();
+        let is_nothing =
+            ["none", "no", "nothing", "n/a"].contains(&&*text.trim_end_matches('.').to_lowercase());
+        match keyword.trim_matches(['*', '`', '-', '#', ' ']) {
             "VERIFIED" => self.verified.push(text),
             "NOT VERIFIED" => self.not_verified.push(text),
-            "BLOCKED" => self.blocked = Some(text),
+            "BLOCKED" if !is_nothing => self.blocked = Some(text),
             "COST" => self.cost = amount(&text).or(self.cost),
             _ => {}
         }

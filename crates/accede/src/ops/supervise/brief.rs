@@ -10,7 +10,7 @@ use super::job::Job;
 use crate::ops::update::Update;
 use crate::text;
 
-const REPORTING: &str = "\
+pub const REPORTING: &str = "\
 ## When you finish
 Leave your work in this folder, committed or not, and exit. accede commits it, has it reviewed, checks it and lands it.
 Report in lines of your last message that begin with these words:

@@ -16,6 +16,8 @@ use crate::ops::retire::Retire;
 use crate::ops::start::Start;
 use crate::ops::submit::Submit;
 
+const NOTHING_CHANGED: &str = "the agent changed nothing";
+
 pub struct Job<'a> {
     pub supervision: &'a Supervision,
     /// Who started the supervisor, and pays.
@@ -113,6 +115,8 @@ impl<'a> Job<'a> {
                 }
                 _ => self.submit(&unit, said)?,
             };
+            // So ends an agent that is not logged in, and it would end so on every item.
+            self.has_failed |= trouble.as_deref() == Some(NOTHING_CHANGED);
         }
     }
 
@@ -145,9 +149,7 @@ impl<'a> Job<'a> {
             ..Submit::default()
         };
         match self.agent.perform(&submit) {
-            Err(error) if error.code == "nothing-to-submit" => {
-                Ok(Some("the agent changed nothing".to_owned()))
-            }
+            Err(error) if error.code == "nothing-to-submit" => Ok(Some(NOTHING_CHANGED.to_owned())),
             Err(error) if error.kind != ErrorKind::Failed => Ok(Some(error.message)),
             other => other.map(|_| None),
         }

@@ -114,6 +114,13 @@ impl Supervision {
         };
         std::thread::scope(|scope| (0..self.jobs.unwrap_or(1)).for_each(|_| drop(scope.spawn(keep_going))));
         let Shift { mut worked, stopped, .. } = shift.into_inner().unwrap_or_else(PoisonError::into_inner);
+        // An idle run tries again what earlier ones left held, as by a reviewer that was down.
+        if worked.is_empty() && stopped.is_none() {
+            if let Err(error) = caller.engine.land(&caller.actor) {
+                caller.note(&format!("what is waiting could not be landed: {error}"));
+            }
+            caller.free_landed_claims();
+        }
         match stopped {
             Some(error) if worked.is_empty() => Err(error),
             _ if self.jobs.is_none() && !worked.is_empty() => Ok(Supervised::One(Box::new(worked.remove(0)))),
