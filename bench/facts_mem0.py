@@ -15,12 +15,8 @@ from typing import Any
 class Embedder:
     def __init__(self, model: Path) -> None:
         self.numpy = import_module("numpy")
-        self.session = import_module("onnxruntime").InferenceSession(
-            model / "onnx/model.onnx"
-        )
-        self.tokenizer = import_module("tokenizers").Tokenizer.from_file(
-            str(model / "tokenizer.json")
-        )
+        self.session = import_module("onnxruntime").InferenceSession(model / "onnx/model.onnx")
+        self.tokenizer = import_module("tokenizers").Tokenizer.from_file(str(model / "tokenizer.json"))
         self.tokenizer.no_padding()
 
     def embed(self, text: str, memory_action: str | None = None) -> Any:

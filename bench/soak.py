@@ -59,9 +59,7 @@ KINDS = ["plain"] * 13 + [
 ]
 
 
-def supervise(
-    world: harness.World, shop: Path, agents: int, chance: random.Random
-) -> int:
+def supervise(world: harness.World, shop: Path, agents: int, chance: random.Random) -> int:
     """Keeps supervisors going until nothing is left to claim, killing some. Returns the number of kills."""
 
     def start() -> subprocess.Popen[bytes]:
@@ -105,15 +103,11 @@ def supervise(
 
 
 def items(world: harness.World, shop: Path) -> list[dict[str, Any]]:
-    listed: list[dict[str, Any]] = json.loads(
-        world.run(shop, "accede", "item", "list", "--json")
-    )["items"]
+    listed: list[dict[str, Any]] = json.loads(world.run(shop, "accede", "item", "list", "--json"))["items"]
     return listed
 
 
-def audit(
-    world: harness.World, shop: Path, names: list[str], first: str
-) -> tuple[list[str], dict[str, int]]:
+def audit(world: harness.World, shop: Path, names: list[str], first: str) -> tuple[list[str], dict[str, int]]:
     """What went wrong, judged by git and the files, and some counts."""
 
     def git(*words: str) -> list[str]:
@@ -121,17 +115,13 @@ def audit(
 
     faults = []
     trailers = "--format=%(trailers:key=Accede-Unit,valueonly)"
-    landings = Counter(
-        unit.split(".")[0] for unit in git("log", "--first-parent", trailers, "main")
-    )
+    landings = Counter(unit.split(".")[0] for unit in git("log", "--first-parent", trailers, "main"))
     left = {item["name"]: item for item in items(world, shop)}
     for name in names:
         landed = landings[name] == 1 and name not in left
         waits = landings[name] == 0 and name in left and left[name]["reason"]
         if not (landed or waits):
-            faults.append(
-                f"{name} landed {landings[name]} times, and is listed as {left.get(name)}"
-            )
+            faults.append(f"{name} landed {landings[name]} times, and is listed as {left.get(name)}")
 
     moves = git("rev-list", "--first-parent", f"{first}..main")
     if len(moves) != landings.total():
@@ -139,17 +129,11 @@ def audit(
     tips = set(git("log", "--walk-reflogs", "--format=%H", "main"))
     for tip in tips:
         ports = git("grep", "-h", "", tip, "--", "ports")
-        if len(ports) != len(set(ports)) or any(
-            port.startswith("sloppy") for port in ports
-        ):
+        if len(ports) != len(set(ports)) or any(port.startswith("sloppy") for port in ports):
             faults.append(f"the trunk was red at {tip}")
 
     kept = set(git("grep", "-h", "", "main", "--", "work"))
-    kept.update(
-        token
-        for file in world.top.glob("shop.work/*/work/*")
-        for token in file.read_text().split()
-    )
+    kept.update(token for file in world.top.glob("shop.work/*/work/*") for token in file.read_text().split())
     written = (world.top / "journal").read_text().split()
     faults += [f"the work {token} is lost" for token in written if token not in kept]
     if git("status", "--porcelain"):
@@ -184,9 +168,7 @@ def main() -> None:
         world.run(shop, "accede", "init")
         kills = supervise(world, shop, options.agents, random.Random(options.seed))
         faults, counts = audit(world, shop, names, first)
-        harness.table(
-            ["kills", *counts, "faults"], [[kills, *counts.values(), len(faults)]]
-        )
+        harness.table(["kills", *counts, "faults"], [[kills, *counts.values(), len(faults)]])
         if faults:
             log = (world.top / "supervisors.log").read_text().splitlines()
             sys.exit("\n".join([*log[-40:], *faults]))

@@ -154,7 +154,7 @@ impl EffectView {
     }
 
     /// Like [`Self::of`], and says so if its lane waits for an owner.
-    fn explained(state: &dyn State, effect: &Effect) -> Result<Self> {
+    pub fn explained(state: &dyn State, effect: &Effect) -> Result<Self> {
         let mut view = Self::of(effect);
         if view.state == EffectState::Pending
             && let Some(first) =

@@ -111,7 +111,7 @@ impl Operation for EffectShow {
             let charge = effect.charge.as_ref().map(|id| state.get::<Charge>(id)).transpose()?.flatten();
             let (budget, amount) = charge.map(|charge| (charge.budget, charge.amount)).unzip();
             Ok(Provenance {
-                effect: EffectView::of(&effect),
+                effect: EffectView::explained(state, &effect)?,
                 actor: unit.actor().name.clone(),
                 authority: effect.authority,
                 approver: effect.approver,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use accede_core::records::{Effect, Unit, UnitState};
+use accede_core::records::{Effect, EffectState, Unit, UnitState};
 use accede_core::{Call, Error, Finding, Read, Result};
 use accede_engine::adapters::{Answer, RESULT_LIMIT};
 use accede_engine::outbox::PATIENCE;
@@ -77,9 +77,13 @@ response! {
 }
 
 impl EffectOutcome {
-    fn of(effect: &Effect) -> Self {
-        let (effect, unit_state) = (EffectView::of(effect), UnitState::Committed);
-        Self { effect, unit_state, findings: Vec::new(), attempt: None, idempotency_key: None }
+    fn of(caller: &Caller, effect: &Effect) -> Result<Self> {
+        let effect = match effect.progress.state {
+            EffectState::Pending => caller.engine.read(|state| EffectView::explained(state, effect))?,
+            _ => EffectView::of(effect),
+        };
+        let unit_state = UnitState::Committed;
+        Ok(Self { effect, unit_state, findings: Vec::new(), attempt: None, idempotency_key: None })
     }
 
     /// For a unit that has not committed, and so has nothing in the outbox.
@@ -114,7 +118,7 @@ impl Operation for EffectRun {
         let (unit, id) = engine.call_effect(actor, self.call(), self.reads.clone(), self.parent.clone())?;
         let Some(id) = id else { return EffectOutcome::refused(caller, &unit) };
         engine.send_effects(actor, Some(&engine.read(|state| Work::of(state, &unit))?), PATIENCE)?;
-        engine.read(|state| Effect::find(state, &id)).map(|effect| EffectOutcome::of(&effect))
+        EffectOutcome::of(caller, &engine.read(|state| Effect::find(state, &id))?)
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
@@ -133,7 +137,7 @@ impl Operation for EffectBegin {
             caller.engine.begin_call(&caller.actor, self.call.call(), reads.clone(), parent.clone())?;
         let Some(effect) = effect else { return EffectOutcome::refused(caller, &unit) };
         let idempotency_key = attempt.map(|_| effect.receiver_key());
-        Ok(EffectOutcome { attempt, idempotency_key, ..EffectOutcome::of(&effect) })
+        Ok(EffectOutcome { attempt, idempotency_key, ..EffectOutcome::of(caller, &effect)? })
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
@@ -158,7 +162,10 @@ impl Operation for EffectFinish {
                 ),
             },
         };
-        Ok(EffectOutcome::of(&caller.engine.finish_effect(&caller.actor, &self.id, self.attempt, answer)?))
+        EffectOutcome::of(
+            caller,
+            &caller.engine.finish_effect(&caller.actor, &self.id, self.attempt, answer)?,
+        )
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
