@@ -128,7 +128,12 @@ def test_a_function_may_change_the_working_directory(project, tmp_path_factory):
 
 
 def test_ctrl_c_is_recorded_before_the_program_ends():
-    script = "import accede, os, time\naccede.effect('note')(lambda: (os.killpg(0, 2), time.sleep(60)))()"
+    # A test run that was started in the background passes on an ignored Ctrl-C; a terminal does not.
+    script = (
+        "import accede, os, signal, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "accede.effect('note')(lambda: (os.killpg(0, 2), time.sleep(60)))()"
+    )
     ended = subprocess.run(
         [sys.executable, "-c", script], start_new_session=True, capture_output=True, check=False
     )
