@@ -94,22 +94,40 @@ pub fn read_memory(process: u32, address: u64, buffer: &mut [u8]) -> Option<&[u8
 }
 
 static COMMAND: AtomicI32 = AtomicI32::new(0);
+/// A signal that has yet to be passed on, as it must be until the command's id is known.
+static PENDING: AtomicI32 = AtomicI32::new(0);
+
+fn pass_on_pending() {
+    let command = COMMAND.load(Ordering::SeqCst);
+    let signal = if command == 0 { 0 } else { PENDING.swap(0, Ordering::SeqCst) };
+    if signal != 0 {
+        // SAFETY: `kill` takes no pointer, and may be called in a handler.
+        unsafe { libc::kill(command, signal) };
+    }
+}
 
 /// Keeps this process alive for as long as the command, which could not go on without it.
 /// Requests to end are passed on; the terminal itself tells the command of Ctrl-C.
 pub struct Shield([(c_int, libc::sighandler_t); 4]);
 
 impl Shield {
-    pub fn raise(command: u32) -> Self {
+    pub fn aim(&self, command: u32) {
+        COMMAND.store(command as i32, Ordering::SeqCst);
+        pass_on_pending();
+    }
+
+    /// Called before the command starts, since a signal may come at its first instant.
+    pub fn raise() -> Self {
         extern "C" fn pass_on(signal: c_int, details: *mut libc::siginfo_t, _: *mut libc::c_void) {
-            // SAFETY: the kernel gives valid details, and `kill` may be called in a handler.
+            // SAFETY: the kernel gives valid details.
             unsafe {
                 if (*details).si_code != libc::SI_KERNEL || signal == libc::SIGHUP {
-                    libc::kill(COMMAND.load(Ordering::Relaxed), signal);
+                    PENDING.store(signal, Ordering::SeqCst);
+                    pass_on_pending();
                 }
             }
         }
-        COMMAND.store(command as i32, Ordering::Relaxed);
+        COMMAND.store(0, Ordering::SeqCst);
         Self([libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP].map(|signal| {
             // SAFETY: zeroes are a valid action, and the handler has the form that `SA_SIGINFO` asks for.
             unsafe {
@@ -117,6 +135,10 @@ impl Shield {
                 action.sa_sigaction = pass_on as *const () as libc::sighandler_t;
                 action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
                 libc::sigaction(signal, &action, &mut before);
+                // What is ignored, as under `nohup`, must stay so for the command.
+                if before.sa_sigaction == libc::SIG_IGN {
+                    libc::signal(signal, libc::SIG_IGN);
+                }
                 (signal, before.sa_sigaction)
             }
         }))

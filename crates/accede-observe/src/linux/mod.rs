@@ -33,13 +33,14 @@ pub fn observe(mut command: Command, witness: &dyn Witness, mut successor: Comma
             _ => unsupported(format_args!("the kernel refuses a seccomp listener: {cause}")),
         })?;
         let _ = give.send(listener);
+        let shield = Shield::raise();
         let mut child = command.spawn().map_err(|cause| {
             Error::input(
                 "cannot-start",
                 format!("could not start {}: {cause}", command.get_program().display()),
             )
         })?;
-        let _shield = Shield::raise(child.id());
+        shield.aim(child.id());
         child.wait().context("wait for the command")
     });
     let Ok(listener) = take.recv() else { return runner.join().expect("the runner does not panic") };
