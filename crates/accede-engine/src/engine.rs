@@ -37,6 +37,10 @@ pub trait Versions: Send + Sync {
 pub struct Engine {
     pub project: Project,
     pub ledger: Ledger,
+    /// The state, where a server has the ledger and this process can only ask for it.
+    pub elsewhere: Option<Box<dyn State + Send + Sync>>,
+    /// This process serves clients, who have clones of their own.
+    pub is_server: bool,
     pub facts: Option<Box<dyn Versions>>,
     pub watcher: Box<dyn Fn(Progress) + Send + Sync>,
     /// An owner is replacing a policy that does not parse. Nothing else can commit meanwhile.
@@ -54,6 +58,8 @@ impl Engine {
         Ok(Self {
             ledger: Ledger::open(&project.state_dir),
             project,
+            elsewhere: None,
+            is_server: false,
             facts: None,
             watcher: Box::new(|_| {}),
             replacing_policy: false,
@@ -64,7 +70,11 @@ impl Engine {
 
     /// Reads the state, without making a ledger where there is none.
     pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
-        if self.ledger.is_new() { read(&Empty) } else { self.ledger.read(read) }
+        match &self.elsewhere {
+            Some(state) => read(&**state),
+            None if self.ledger.is_new() => read(&Empty),
+            None => self.ledger.read(read),
+        }
     }
 
     pub fn outside(&self, policy: &Policy) -> Adapters {

@@ -18,6 +18,7 @@ mod project;
 pub mod queue;
 pub mod reviewer;
 mod rules;
+mod sharing;
 pub mod trunk;
 pub mod units;
 pub mod view;

@@ -67,6 +67,7 @@ impl Engine {
         let rules = self.rules()?;
         let (trunk, tip) = rules.trunk(self)?;
         let head = crate::units::reviewable_head(unit)?;
+        self.obtain(std::slice::from_ref(head))?;
         let repository = trunk.repository;
         let base = match &unit.landed {
             Some(landed) => repository.merge_base(&format!("{landed}^"), head)?,

@@ -45,7 +45,7 @@ impl<'a> Rules<'a> {
 }
 
 impl Engine {
-    /// The rules as far as this machine knows them, with no call to a remote.
+    /// The rules as far as the ledger and this clone know them. It calls the remote only if the clone is behind.
     pub fn rules(&self) -> Result<Rules<'_>> {
         self.load_rules(false)
     }
@@ -56,7 +56,9 @@ impl Engine {
     }
 
     fn load_rules(&self, fetch: bool) -> Result<Rules<'_>> {
-        let sighting = self.read(Sighting::take)?;
+        // A client decides nothing, and its git guards must work offline.
+        let sighting =
+            if self.elsewhere.is_some() { Sighting::default() } else { self.read(Sighting::take)? };
         let in_folder = self.folder_policy();
         let Some(repository) = &self.project.repository else {
             return Ok(Rules { policy: in_folder?, trunk: None, tip: None, sighting });
@@ -71,8 +73,15 @@ impl Engine {
         let open = |name: &str, pointer: Option<&Policy>| {
             let trunk = GitTrunk::new(repository, name)?;
             let known = trunk.known_tip()?;
+            // Another server may have landed a new policy, and this one must not go on under the old.
+            let is_behind = || match (&known, &sighting.position) {
+                (Some(known), Some(seen)) if seen.name == name && seen.tip != *known => {
+                    trunk.contains(known, &seen.tip).map(|is_known| !is_known)
+                }
+                _ => Ok(known.is_none()),
+            };
             let tip = match pointer.and_then(|policy| policy.forge.as_ref()) {
-                _ if !trunk.is_remote() || !(fetch || known.is_none()) => known,
+                _ if !trunk.is_remote() || !(fetch || is_behind()?) => known,
                 Some(forge) => Some(Branches::new(&trunk, forge)?.tip()?),
                 None => Some(trunk.tip()?),
             };

@@ -74,8 +74,10 @@ struct Line {
 
 impl<'a> Dependencies<'a> {
     pub fn load(engine: &'a Engine, repository: &'a Repository, trunk: &Oid) -> Result<Self> {
-        let mut tips = Vec::new();
-        for (unit, tip) in engine.read(units_with_work)? {
+        let (units, mut tips) = (engine.read(units_with_work)?, Vec::new());
+        let proposed = units.iter().filter(|(unit, _)| unit.state.is_proposed());
+        engine.obtain(&proposed.filter_map(|(unit, _)| unit.head().cloned()).collect::<Vec<_>>())?;
+        for (unit, tip) in units {
             let names = unit.head().map(Oid::to_string).into_iter().chain(tip);
             let found =
                 names.filter_map(|name| repository.resolve(&name).transpose()).collect::<Result<Vec<_>>>()?;

@@ -63,6 +63,7 @@ impl Engine {
     fn recover(&self, actor: &Actor) -> Result<Option<Published>> {
         let Some(intent) = self.read(|state| state.only::<Intent>())? else { return Ok(None) };
         let trunk = GitTrunk::new(self.project.repository()?, &intent.trunk)?;
+        self.obtain(std::slice::from_ref(&intent.new))?;
         commit::recover(&self.ledger, actor, &trunk, &intent).map(Some)
     }
 }

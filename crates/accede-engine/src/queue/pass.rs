@@ -118,6 +118,8 @@ impl<'a> Pass<'a> {
             candidates.push(candidate);
         }
         let (new, tree) = (last.after.clone(), last.tree.clone());
+        // Whoever finds the intent open must be able to repeat the swap.
+        engine.share(std::slice::from_ref(&new))?;
         let checked = Batch { trunk: trunk.name.clone(), old: old.clone(), new, tree, checks, candidates };
         // A policy that lives in the folder can change with no move of the trunk.
         let intent = match engine.rules()?.policy.digest == rules.policy.digest {

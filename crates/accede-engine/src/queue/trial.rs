@@ -1,6 +1,7 @@
 //! Would these refs land together? The queue's own steps, with nothing recorded and nothing moved.
 
 use accede_core::records::{Proposal, Task, Unit};
+use accede_core::state::Records;
 use accede_core::{Actor, Code, Error, Finding, Manifest, Oid, Result};
 use accede_git::Repository;
 
@@ -75,11 +76,16 @@ impl Engine {
         if let Some(commit) = repository.resolve(name)? {
             return Ok(commit);
         }
-        let branch = self.read(|state| Unit::find(state, name)).ok().and_then(|unit| unit.branch);
-        let commit = branch.map(|branch| repository.resolve(&format!("refs/heads/{branch}"))).transpose()?;
-        commit
-            .flatten()
-            .ok_or_else(|| Error::input("unknown-ref", format!("{name:?} is no commit, branch or unit here")))
+        let unknown = || Error::input("unknown-ref", format!("{name:?} is no commit, branch or unit here"));
+        let unit = self.read(|state| state.get::<Unit>(name))?.ok_or_else(unknown)?;
+        let branch = unit.branch.as_ref().map(|branch| repository.resolve(&format!("refs/heads/{branch}")));
+        if let Some(commit) = branch.transpose()?.flatten() {
+            return Ok(commit);
+        }
+        // Its workspace is on another machine.
+        let head = unit.head().ok_or_else(unknown)?;
+        self.obtain(std::slice::from_ref(head))?;
+        repository.resolve(head)?.ok_or_else(unknown)
     }
 }
 

@@ -1,21 +1,12 @@
 //! Fetching and pushing a trunk that lives on a remote.
 
 use accede_core::{Oid, Result};
-use accede_git::lock;
 
 use super::{GitTrunk, PUBLISHING_VARIABLE, Swap};
 
 impl GitTrunk<'_> {
     pub(super) fn fetch(&self, remote: &str) -> Result<()> {
-        // Two fetches at once fail on the tracking ref's lock.
-        let _turn = lock(&self.repository.state_dir().join("fetch.lock"))?;
-        let options =
-            ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-        let git = self.repository.trusted_git(["fetch"]).args(options);
-        let git = git.args(["--", remote, &format!("+{}:{}", self.branch, self.local_ref())]);
-        git.run()
-            .map(drop)
-            .map_err(|error| error.hint(format!("check that {remote} can be reached, and repeat")))
+        crate::sharing::fetch(self.repository, remote, &[format!("+{}:{}", self.branch, self.local_ref())])
     }
 
     pub(super) fn push(&self, remote: &str, old: &Oid, new: &Oid) -> Result<Swap> {

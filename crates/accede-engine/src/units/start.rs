@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use accede_core::records::{Task, Unit, UnitState};
 use accede_core::state::{Records, Select};
-use accede_core::{Actor, Error, Event, Result, check_name};
+use accede_core::{Actor, Error, Event, Oid, Result, check_name};
 use accede_ledger::Transaction;
 
 use super::ports;
@@ -21,6 +21,8 @@ pub struct NewUnit {
     pub parent: Option<String>,
     pub branch: Option<String>,
     pub workspace: Option<PathBuf>,
+    /// The trunk commit that it begins from; by default the tip.
+    pub base: Option<Oid>,
 }
 
 impl Engine {
@@ -81,7 +83,7 @@ impl Engine {
         rules: &Rules,
         new: NewUnit,
     ) -> Result<Unit> {
-        let NewUnit { name, intent, parent, branch, workspace } = new;
+        let NewUnit { name, intent, parent, branch, workspace, base } = new;
         check_name("a unit", &name)?;
         let task = Task::expecting(transaction, &name)?;
         if task.is_none() && transaction.get::<Task>(&name)?.is_some() {
@@ -99,7 +101,7 @@ impl Engine {
             }
             ports = ports::allot(transaction, &self.project.root, rules.policy.workspace.ports)?;
         }
-        let mut base = rules.tip.clone();
+        let mut base = base.or(rules.tip.clone());
         // Conflicts are judged from where the work began, so a new name for an old branch must not clear them.
         for Abandoned { unit, .. } in
             branch.as_ref().map_or(Ok(Vec::new()), |_| Abandoned::latest(transaction))?

@@ -27,14 +27,17 @@ impl Engine {
     /// Queues a proposal. Repeating one that has committed is a replay, and changes nothing.
     pub fn submit(&self, actor: &Actor, rules: &Rules, mut submission: Submission) -> Result<()> {
         self.check_manifest(rules, &mut submission.manifest, submission.head.as_ref())?;
-        if let Some(head) = &submission.head {
-            // The ref keeps the head from being collected, whatever happens to the branch.
-            let pin = format!("refs/accede/heads/{head}");
-            self.project.repository()?.durable_git(["update-ref", &pin, head]).run()?;
-        }
+        submission.head.iter().try_for_each(|head| self.pin(head))?;
         let outcome =
             self.ledger.write(actor, |transaction| self.propose(transaction, actor, rules, submission))?;
         self.announce_outcome(outcome)
+    }
+
+    /// Keeps a head from being collected, whatever happens to its branch or to this machine.
+    pub fn pin(&self, head: &Oid) -> Result<()> {
+        let pin = format!("refs/accede/heads/{head}");
+        self.project.repository()?.durable_git(["update-ref", &pin, head]).run()?;
+        self.share(std::slice::from_ref(head))
     }
 
     pub(super) fn announce_outcome(&self, outcome: Direct) -> Result<()> {

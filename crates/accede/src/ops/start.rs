@@ -132,7 +132,14 @@ impl Start {
         }
         let intent = self.intent.clone().or(item.map(|item| item.title.clone()));
         let (parent, workspace) = (self.parent.clone(), Some(path.clone()));
-        let new = NewUnit { name: name.clone(), intent, parent, branch: Some(branch.clone()), workspace };
+        let new = NewUnit {
+            name: name.clone(),
+            intent,
+            parent,
+            branch: Some(branch.clone()),
+            workspace,
+            base: None,
+        };
         let unit = resumed.cloned().map_or_else(|| engine.start(&caller.actor, &rules, new), Ok)?;
 
         let furnish = || {
