@@ -7,6 +7,8 @@ use std::ops::Deref;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Result};
+
 /// A full git object id, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -15,6 +17,15 @@ pub struct Oid(String);
 impl Oid {
     pub fn new(hex: impl Into<String>) -> Self {
         Self(hex.into())
+    }
+
+    /// For an id from outside, which git must not read as an option, a pattern or a ref.
+    pub fn parse(hex: &str) -> Result<Self> {
+        let is_id =
+            matches!(hex.len(), 40 | 64) && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        is_id
+            .then(|| Self::new(hex))
+            .ok_or_else(|| Error::input("bad-commit", format!("{hex:.80?} is no full commit id")))
     }
 
     pub fn short(&self) -> &str {

@@ -97,6 +97,9 @@ impl Engine {
             (trunk, tip, policy) = open(&other, pointer.as_deref())?;
             policy = policy.or(pointer);
         }
+        if self.ledger.is_shared() {
+            require_one_trunk(&trunk, &sighting)?;
+        }
         Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, sighting })
     }
 
@@ -147,6 +150,21 @@ impl Engine {
         parsed.truncate(POLICIES_KEPT - 1);
         parsed.insert(0, (bytes, policy.clone()));
         Ok(policy)
+    }
+}
+
+/// Two clones that each landed on a branch of their own would take turns at overwriting the ledger's trunk.
+fn require_one_trunk(trunk: &GitTrunk, sighting: &Sighting) -> Result<()> {
+    match &sighting.position {
+        Some(seen) if !trunk.is_remote() && trunk.repository.resolve(&seen.tip)?.is_none() => {
+            let (name, tip) = (&seen.name, seen.tip.short());
+            Err(Error::failed(
+                "other-trunk",
+                format!("the ledger has {name} at {tip}, which this clone lacks"),
+            )
+            .hint("clones that share a database must share the trunk: trunk = \"origin/main\""))
+        }
+        _ => Ok(()),
     }
 }
 

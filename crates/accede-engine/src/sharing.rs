@@ -2,7 +2,7 @@
 
 use accede_core::records::Unit;
 use accede_core::state::{Records, Select};
-use accede_core::{Oid, Result};
+use accede_core::{Error, Oid, Result};
 use accede_git::{Repository, lock};
 
 use crate::Engine;
@@ -45,6 +45,17 @@ impl Engine {
         fetch(repository, &remote, &specs)?;
         // What has landed has no ref of its own any more.
         self.fetch_rules().map(drop)
+    }
+
+    /// A head that a client names, once this clone has it whole.
+    pub fn uploaded(&self, head: &str) -> Result<Oid> {
+        let (repository, head) = (self.project.repository()?, Oid::parse(head)?);
+        self.obtain(std::slice::from_ref(&head))?;
+        if repository.resolve(&head)?.as_ref() != Some(&head) {
+            return Err(Error::input("no-head", format!("the server has no commit {}", head.short()))
+                .hint("`accede submit`, in the unit's workspace, uploads it"));
+        }
+        Ok(head)
     }
 
     /// Shares the heads of live units that were proposed while this clone was the only one.

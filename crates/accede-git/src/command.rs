@@ -1,7 +1,7 @@
 //! The wrapper that every git subprocess goes through.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{Cursor, Read};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
@@ -27,7 +27,7 @@ const INTERNAL_VARIABLE: &str = "ACCEDE_INTERNAL";
 #[must_use]
 pub struct Git {
     command: Command,
-    stdin: Option<Vec<u8>>,
+    stdin: Option<Box<dyn Read + Send>>,
 }
 
 pub struct Output {
@@ -73,8 +73,12 @@ impl Git {
         self.env(INTERNAL_VARIABLE, "")
     }
 
-    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.stdin = Some(bytes.into());
+    pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin_from(Cursor::new(bytes.into()))
+    }
+
+    pub fn stdin_from(mut self, source: impl Read + Send + 'static) -> Self {
+        self.stdin = Some(Box::new(source));
         self
     }
 
@@ -128,9 +132,9 @@ impl Git {
         let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
         let mut child = self.start(stdin, Stdio::piped())?;
         let output = std::thread::scope(|scope| {
-            if let (Some(bytes), Some(mut pipe)) = (input, child.stdin.take()) {
+            if let (Some(mut source), Some(mut pipe)) = (input, child.stdin.take()) {
                 // A broken pipe shows in git's own status.
-                scope.spawn(move || pipe.write_all(&bytes));
+                scope.spawn(move || std::io::copy(&mut source, &mut pipe));
             }
             child.wait_with_output()
         })

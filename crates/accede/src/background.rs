@@ -64,6 +64,10 @@ pub fn start(caller: &Caller) {
     });
     let log_length = |caller: &Caller| caller.engine.ledger.next().map(|next| next.number);
     keep(caller, SHORTEST_REST, log_length, crate::ops::flow::adopt_runs);
+    let no_news = |_: &Caller| ();
+    keep(caller, LONGEST_REST, no_news, |caller| {
+        caller.engine.share_live_heads().and_then(|()| caller.engine.forget_landed())
+    });
 }
 
 fn keep<M: PartialEq + 'static>(

@@ -11,6 +11,8 @@ use accede_engine::{Engine, Progress};
 
 use crate::http::Client;
 use crate::ops::{Access, Listing, Operation};
+use crate::remote::glimpse::Glimpse;
+use crate::remote::state::RemoteState;
 
 /// An actor on a project. Clones share the project, and can be used from several threads.
 #[derive(Clone)]
@@ -47,7 +49,8 @@ impl Caller {
     pub fn new(mut engine: Engine, directory: &Path, actor: Actor) -> Result<Self> {
         let server = variable("ACCEDE_SERVER").or_else(|| engine.rules().ok()?.policy.server.clone());
         let Some(url) = server else { return Self::alone(engine, directory, actor) };
-        let side = Side::Asking(Arc::new(Client::new(&url, variable("ACCEDE_TOKEN").as_deref())?));
+        let server = Arc::new(Client::new(&url, variable("ACCEDE_TOKEN").as_deref())?);
+        engine.elsewhere = Some(Box::new(RemoteState(server.clone())));
         let refusal = Error::refused(
             "not-served",
             format!("the ledger is on {url}, which does not do this for its clients"),
@@ -55,7 +58,7 @@ impl Caller {
         engine
             .ledger
             .refuse_writes(refusal.hint("an owner can do it on the server's machine, adding --here"));
-        Ok(Self { side, ..Self::alone(engine, directory, actor)? })
+        Ok(Self { side: Side::Asking(server), ..Self::alone(engine, directory, actor)? })
     }
 
     /// Acts as whoever the environment says.
@@ -93,6 +96,40 @@ impl Caller {
         Self { actor, side: Side::Serving(directory), ..self.clone() }
     }
 
+    /// For what a server does in workspaces of its own, as a workflow's agents do.
+    pub(crate) fn at_home(&self, actor: Actor, directory: PathBuf) -> Self {
+        let side = if self.is_client() { Side::Alone } else { self.side.clone() };
+        Self { actor, directory, side, ..self.clone() }
+    }
+
+    /// The actor under the name that the ledger knows: a server goes by the token.
+    pub(crate) fn known_as(&self) -> Result<Actor> {
+        match &self.side {
+            Side::Asking(server) => server.actor(self),
+            _ => Ok(self.actor.clone()),
+        }
+    }
+
+    /// Refuses an actor who may not work on the unit. Whoever works in its workspace may.
+    pub(crate) fn require_author(&self, unit: &Unit) -> Result<()> {
+        if self.is_in_workspace(unit) { Ok(()) } else { self.engine.require_author(&self.known_as()?, unit) }
+    }
+
+    /// A unit's workspace, if this process may look into it. A server opens no path that a client chose.
+    pub(crate) fn may_open<'a>(&self, unit: &str, workspace: Option<&'a Path>) -> Option<&'a Path> {
+        let home = self.engine.project.repository.as_ref()?.home();
+        workspace.filter(|top| (!self.is_client() || *top == home.join(unit)) && top.join(".git").exists())
+    }
+
+    /// Keeps the hook's knowledge of the units current. It can do without.
+    pub(crate) fn look_around(&self) {
+        match self.side {
+            Side::Asking(_) => drop(Glimpse::take(&self.engine)),
+            Side::Alone => Glimpse::forget(&self.engine.project),
+            Side::Serving(_) => {}
+        }
+    }
+
     /// Whether this is a server that acts for a client, whose request must not choose a path or a command.
     pub(crate) fn is_client(&self) -> bool {
         matches!(self.side, Side::Serving(_))
@@ -119,7 +156,7 @@ impl Caller {
         if let Side::Asking(server) = &self.side
             && Listing::find(O::NAME).is_ok_and(|listing| listing.is_served)
         {
-            return server.perform(self, operation.for_server(self)?.as_ref().unwrap_or(operation));
+            return operation.ask(self, server);
         }
         if O::ACCESS == Access::Owner {
             self.engine.rules()?.policy.require_owner(&self.actor, &format!("run `accede {}`", O::NAME))?;
@@ -156,14 +193,24 @@ impl Caller {
     /// The unit whose workspace the caller is in.
     pub(crate) fn unit_here(&self) -> Result<Option<Unit>> {
         let Some(repository) = &self.engine.project.repository else { return Ok(None) };
+        // A client's home for workspaces is elsewhere than ours, but is named in the same way.
+        let home = repository.home();
+        let is_home = |folder: &Path| folder.extension() == home.extension();
+        let tops = self.place().ancestors().filter(|top| top.parent().is_some_and(is_home));
         self.engine.read(|state| {
-            let units =
-                match self.place().strip_prefix(repository.home()).ok().and_then(|path| path.iter().next()) {
-                    Some(name) => state.get(&name.to_string_lossy())?.into_iter().collect(),
-                    None => state.select::<Unit>(Select::Lists(Unit::LIVE))?,
-                };
-            let here = units.into_iter().filter(|unit| self.stands_in(unit));
-            Ok(here.max_by(|one, other| one.workspace.cmp(&other.workspace)))
+            for name in tops.filter_map(|top| top.file_name()?.to_str()) {
+                if let Some(unit) = state.get::<Unit>(name)?.filter(|unit| self.stands_in(unit)) {
+                    return Ok(Some(unit));
+                }
+            }
+            if self.place().starts_with(&home) {
+                return Ok(None);
+            }
+            let here = state
+                .select::<Unit>(Select::Lists(Unit::LIVE))?
+                .into_iter()
+                .filter(|unit| self.stands_in(unit));
+            Ok(here.max_by_key(|unit| (unit.workspace.clone(), unit.author.name == self.actor.name)))
         })
     }
 

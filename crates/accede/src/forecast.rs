@@ -47,18 +47,24 @@ fn warnings(caller: &Caller, mut looked: Looked) -> Result<Warnings> {
     units.sort_by_key(|unit| unit.started);
     let observed = |unit: &Unit| engine.read(|state| state.get::<Observation>(&unit.name));
 
+    // A head from another machine that cannot be had now is left out.
+    let _ = engine.obtain(&units.iter().filter_map(|unit| unit.head().cloned()).collect::<Vec<_>>());
+
     let mut working = Vec::new();
     let mut undeclared_by_unit = Vec::new();
     for unit in &units {
-        let seen = observed(unit)?;
+        let top = caller.may_open(&unit.name, unit.workspace.as_deref());
+        // The server has said what it knows of the others.
+        let seen = if top.is_none() && caller.asks_a_server() { None } else { observed(unit)? };
         undeclared_by_unit
             .extend(seen.iter().map(|seen| (unit.name.clone(), undeclared(unit, &seen.accesses))));
         let branch = unit.branch.as_ref().map(|branch| repository.resolve(&format!("refs/heads/{branch}")));
-        let Some(head) = branch.transpose()?.flatten().or_else(|| unit.head().cloned()) else { continue };
-        let look = || unit.workspace.as_deref().and_then(|top| accede_workspace::uncommitted(top).ok());
+        let proposed = || unit.head().and_then(|head| repository.resolve(head).ok()?);
+        let Some(head) = branch.transpose()?.flatten().or_else(proposed) else { continue };
+        let look = || top.and_then(|top| accede_workspace::uncommitted(top).ok());
         let paths = looked.remove(&unit.name).or_else(look).unwrap_or_default();
         if unit.base.as_ref() != Some(&head) || !paths.is_empty() || seen.is_some() {
-            let stamps = unit.workspace.as_deref().map(|top| stamps(top, &paths));
+            let stamps = top.map(|top| stamps(top, &paths));
             working.push((unit, head, paths, digest(&(stamps, seen.map(|seen| seen.entry)))));
         }
     }

@@ -35,12 +35,14 @@ mod background;
 mod caller;
 pub mod cli;
 mod demo;
+mod detached;
 pub mod facts;
 mod forecast;
 pub mod harness;
 pub mod http;
 pub mod mcp;
 pub mod ops;
+mod remote;
 mod text;
 
 pub use accede_core::{Actor, Amount, Error, ErrorKind, Finding, Manifest, Result};

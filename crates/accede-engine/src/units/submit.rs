@@ -92,14 +92,18 @@ impl Engine {
     }
 
     /// Refuses an actor who may not work on the unit.
-    pub fn require_author(&self, actor: &Actor, unit: &Unit, from_workspace: bool) -> Result<()> {
-        if from_workspace { Ok(()) } else { require_author(&self.rules()?, unit, actor, "submit") }
+    pub fn require_author(&self, actor: &Actor, unit: &Unit) -> Result<()> {
+        require_author(&self.rules()?, unit, actor, "submit")
     }
 
     pub fn withdraw(&self, actor: &Actor, name: &str, from_workspace: bool) -> Result<()> {
         let rules = self.rules()?;
-        let tip = match self.read(|state| Unit::find(state, name))?.branch {
-            Some(branch) => self.project.repository()?.resolve(&format!("refs/heads/{branch}"))?,
+        let unit = self.read(|state| Unit::find(state, name))?;
+        let tip = match &unit.branch {
+            // A branch on another machine is known only by what it proposed.
+            Some(branch) => {
+                self.project.repository()?.resolve(&format!("refs/heads/{branch}"))?.or(unit.head().cloned())
+            }
             None => None,
         };
         self.ledger.write(actor, |transaction| {

@@ -89,6 +89,9 @@ pub enum Command {
     /// Check, run and verify workflows
     #[command(subcommand)]
     Flow(FlowCommand),
+    /// Record in the ledger what happens on this machine
+    #[command(subcommand, hide = true)]
+    Record(RecordCommand),
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -133,6 +136,7 @@ impl Command {
             Self::Mcp { command } => super::servers::mcp(invocation, command),
             Self::Fact(command) => command.run(invocation),
             Self::Flow(command) => command.run(invocation),
+            Self::Record(command) => command.run(invocation),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }
@@ -170,6 +174,12 @@ macro_rules! group {
 }
 
 group!(LedgerCommand { Move(ops::ledger::LedgerMove) });
+
+group!(RecordCommand {
+    Unit(ops::record::RecordUnit),
+    Run(ops::record::RecordRun),
+    Bypass(ops::record::RecordBypass),
+});
 
 group!(TaskCommand { New(ops::task::TaskNew) });
 

@@ -12,7 +12,9 @@ use crate::ops::tool_reads::McpRecord;
 pub fn serve(invocation: &Invocation, serve: Serve) -> Result<Exit> {
     // At the root, since the workspace that it was started in may be retired.
     let root = accede_engine::Project::discover(&invocation.directory()?)?.root;
-    let caller = Caller::on_this_machine(invocation.engine(&root)?, &root)?;
+    let mut engine = invocation.engine(&root)?;
+    engine.is_server = true;
+    let caller = Caller::on_this_machine(engine, &root)?;
     serve.run(&caller, |listening| invocation.output.report(listening)).map(|()| Exit::Done)
 }
 

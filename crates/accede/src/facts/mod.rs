@@ -4,12 +4,10 @@ mod context;
 pub(crate) mod judge;
 pub(crate) mod model;
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use accede_core::{Context, Error, Oid, Result};
+use accede_core::{Error, Oid, Result};
 use accede_engine::{Engine, Progress, Versions};
 use accede_facts::{Facts, Settings};
 
@@ -100,27 +98,11 @@ pub(crate) fn write<T>(
 
 /// Leaves the sync to a process of its own, so that it neither delays nor fails the caller.
 fn sync_in_background(engine: &Engine, facts: &Facts, wrote: bool) {
-    if let Err(error) = facts
-        .wants_sync(wrote)
-        .and_then(|wanted| if wanted { start_sync(&engine.project.root) } else { Ok(()) })
-    {
+    if let Err(error) = facts.wants_sync(wrote).and_then(|wanted| {
+        if wanted { crate::detached::start(&engine.project.root, &["fact", "autosync"]) } else { Ok(()) }
+    }) {
         engine.report(Progress::Note(&format!("the facts will not sync by themselves: {error}")));
     }
-}
-
-fn start_sync(root: &Path) -> Result<()> {
-    // This may be a program that uses accede as a library.
-    let program = std::env::current_exe().ok().filter(|program| program.ends_with("accede"));
-    let mut command = Command::new(program.unwrap_or_else(|| PathBuf::from("accede")));
-    command.args(["fact", "autosync"]).current_dir(root);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .context("start accede")?;
-    std::thread::spawn(move || child.wait());
-    Ok(())
 }
 
 /// Answers the engine's questions about the `fact:` reads of manifests.

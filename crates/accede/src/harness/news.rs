@@ -91,6 +91,7 @@ pub fn being_changed(scene: &Scene) -> Result<Vec<Note>> {
 fn edits_of(scene: &Scene, unit: &Unit) -> Result<BTreeSet<String>> {
     let trail = Trail::of(scene.project(), &unit.name);
     if let Some(head) = unit.head().filter(|head| !trail.heads.entries().contains(&***head))
+        && scene.repository()?.resolve(head)?.is_some()
         && let Some(trunk) = scene.caller.engine.rules()?.tip
     {
         trail.edited.add(changes(scene, &trunk, head)?.iter().map(|change| &change.path))?;

@@ -14,6 +14,7 @@ use super::tools::{Files, resolve};
 use super::trail::Trail;
 use super::worker::Worker;
 use crate::Caller;
+use crate::remote::glimpse::Glimpse;
 
 pub struct Scene<'a> {
     pub worker: &'a Worker,
@@ -21,7 +22,7 @@ pub struct Scene<'a> {
     pub caller: Caller,
     /// The unit whose workspace this is.
     pub unit: Option<Unit>,
-    /// Without it, as when the ledger is a server's, only the trees' locks are known.
+    /// Without it, as when a server's units were never seen from here, only the trees' locks are known.
     pub has_ledger: bool,
     /// What the tool call read and edited here, relative to the top.
     pub read: Vec<String>,
@@ -38,8 +39,15 @@ impl<'a> Scene<'a> {
     pub fn at(path: &Path, worker: &'a Worker) -> Result<Option<Self>> {
         let path = resolve(path);
         for top in std::iter::successors(top_of(&path), |top| top_of(top.parent()?)) {
-            let engine = Engine::open(top)?;
-            if !engine.ledger.is_new() || engine.project.root.join(POLICY_FILE).exists() {
+            let mut engine = Engine::open(top)?;
+            if let Some(glimpse) = Glimpse::last(&engine.project) {
+                engine.elsewhere = Some(Box::new(glimpse));
+                Glimpse::renew(&engine.project).unwrap_or_else(|error| super::hook::complain(&error));
+            }
+            if engine.elsewhere.is_some()
+                || !engine.ledger.is_new()
+                || engine.project.root.join(POLICY_FILE).exists()
+            {
                 // Looking for a server would mean reading the policy from git, and a scene writes to no ledger.
                 let caller = Caller::alone(engine, top, worker.actor.clone())?;
                 let found = caller.unit_here().inspect_err(super::hook::complain);

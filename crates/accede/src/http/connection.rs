@@ -9,16 +9,18 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+
+use super::tls::Tls;
 
 /// Half of the usual limit on open files: the ledger, git and checks need the rest.
 const MOST_CONNECTIONS: usize = 512;
 const LARGEST_HEAD: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
-pub async fn accept(listener: TcpListener, router: Router, timeout: Duration) {
+pub async fn accept(listener: TcpListener, mut tls: Option<Tls>, router: Router, timeout: Duration) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(place) = places.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
@@ -26,17 +28,25 @@ pub async fn accept(listener: TcpListener, router: Router, timeout: Duration) {
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let router = router.clone();
+        let (router, tls) = (router.clone(), tls.as_mut().map(Tls::acceptor));
+        let connection = async move {
+            stream.set_nodelay(true)?;
+            let Some(tls) = tls else { return serve(stream, router, timeout).await };
+            serve(tokio::time::timeout(timeout, tls.accept(stream)).await??, router, timeout).await
+        };
         tokio::spawn(async move {
             // A connection that breaks is its client's affair.
-            let _ = serve(stream, router, timeout).await;
+            let _ = connection.await;
             drop(place);
         });
     }
 }
 
-async fn serve(stream: TcpStream, router: Router, timeout: Duration) -> std::io::Result<()> {
-    stream.set_nodelay(true)?;
+async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    timeout: Duration,
+) -> std::io::Result<()> {
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(timeout)

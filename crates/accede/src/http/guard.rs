@@ -54,9 +54,13 @@ pub async fn admit(
     let caller =
         server.caller.for_client(Actor { session, ..holder.actor(agent) }, directory.unwrap_or_default());
 
+    head.extensions.insert(Admitted { caller, secret, permit });
+    // An upload has limits of its own.
+    if head.uri.path() == crate::remote::upload::PATH {
+        return Ok(next.run(Request::from_parts(head, body)).await);
+    }
     let body = tokio::time::timeout(server.options.request_timeout.0, read(&head.headers, body)).await;
     let body = body.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, too_slow()))??;
-    head.extensions.insert(Admitted { caller, secret, permit });
     Ok(next.run(Request::from_parts(head, body.into())).await)
 }
 
@@ -73,7 +77,7 @@ pub fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refus
     let is_public = |host: &str| public.and_then(Uri::host).is_some_and(|own| own.eq_ignore_ascii_case(host));
     let Some(host) = host.filter(|host| is_loopback(host.host()) || is_public(host.host())) else {
         let error = Error::input("bad-host", "the Host header does not name this server")
-            .hint("behind a proxy, start the server with --public-url");
+            .hint("start the server with the URL that its clients use: --public-url");
         return Err(Refusal(StatusCode::FORBIDDEN, error));
     };
     let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };

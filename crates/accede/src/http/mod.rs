@@ -2,6 +2,7 @@
 
 mod a2a;
 mod client;
+mod clients;
 mod connection;
 mod events;
 mod guard;
@@ -10,14 +11,16 @@ mod metrics;
 mod openapi;
 mod operations;
 mod refusal;
+mod tls;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use accede_core::records::{Effect, EffectState};
 use accede_core::state::{Records, Select};
-use accede_core::{Actor, Context, Error, Result, Span};
+use accede_core::{Actor, Context, Error, Policy, Result, Span};
 use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use axum::response::Response;
@@ -29,7 +32,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::ops::{Report, response};
 use crate::{Caller, background};
-pub(crate) use client::Client;
+pub use client::{Call, Client};
 pub(crate) use guard::Admitted;
 pub use openapi::openapi;
 use refusal::{Refusal, reply};
@@ -51,9 +54,18 @@ pub struct Serve {
     /// Port 0 takes any free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420")]
     listen: SocketAddr,
-    /// The https URL of a proxy that stands in front and does the TLS. Needed to listen beyond loopback.
+    /// The https URL that other machines use. The policy must then name its `owners`.
     #[arg(long, value_name = "URL")]
     public_url: Option<Uri>,
+    /// Speak TLS, with this certificate chain in PEM. A renewed file is taken up without a restart.
+    #[arg(long, value_name = "FILE", requires_all = ["tls_key", "public_url"])]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Listen beyond loopback with no TLS, because a proxy in front does it
+    #[arg(long, requires = "public_url", conflicts_with = "tls_cert")]
+    behind_proxy: bool,
     /// The most calls a second for one token
     #[arg(long, value_name = "COUNT", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
@@ -62,19 +74,22 @@ pub struct Serve {
     request_timeout: Span,
     /// A workflow that clients may run, and that is an A2A agent at /a2a/NAME. The path starts at the project's root.
     #[arg(long, value_name = "FILE")]
-    flow: Vec<std::path::PathBuf>,
+    flow: Vec<PathBuf>,
 }
 
 response! {
     pub struct Listening {
         pub url: String,
+        pub address: SocketAddr,
     }
 }
 
 impl Report for Listening {
     fn write(&self, out: &mut dyn std::fmt::Write) -> std::fmt::Result {
-        let Self { url } = self;
-        writeln!(out, "listening at {url}")?;
+        let Self { url, address } = self;
+        let behind =
+            if url.ends_with(&address.to_string()) { String::new() } else { format!(", on {address}") };
+        writeln!(out, "listening at {url}{behind}")?;
         writeln!(out, "  next: accede token issue NAME --agent --here")?;
         writeln!(out, "        give that agent ACCEDE_SERVER={url} and ACCEDE_TOKEN")
     }
@@ -93,8 +108,10 @@ struct Server {
 impl Serve {
     /// Serves until it is told to stop, by SIGINT or SIGTERM.
     pub(crate) fn run(self, caller: &Caller, announce: impl FnOnce(&Listening) -> Result<()>) -> Result<()> {
-        self.check()?;
-        caller.engine.rules()?;
+        // Offline, it can still serve all that needs no trunk.
+        self.check(&caller.engine.fetch_rules().or_else(|_| caller.engine.rules())?.policy)?;
+        let tls = self.tls_cert.clone().zip(self.tls_key.clone()).map(|files| tls::Tls::read(files.into()));
+        let tls = tls.transpose()?;
         // Creates the ledger, or finds now that it cannot be opened.
         caller.engine.ledger.next()?;
         let mut caller = caller.acting_as(Actor::agent("server"))?;
@@ -103,15 +120,17 @@ impl Serve {
         let outcome = runtime.block_on(async {
             let listener =
                 TcpListener::bind(self.listen).await.context(format_args!("listen at {}", self.listen))?;
-            let url = format!("http://{}", listener.local_addr().context("find the address")?);
+            let address = listener.local_addr().context("find the address")?;
+            let public = self.public_url.as_ref().and_then(Uri::authority);
+            let url = public.map_or(format!("http://{address}"), |public| format!("https://{public}"));
             let mut stop = stop_signal()?;
             let (limits, metrics, head) = (limits::Limits::new(self.rate), <_>::default(), <_>::default());
             let server = Arc::new(Server { caller, options: self, limits, metrics, head });
-            announce(&Listening { url })?;
+            announce(&Listening { url, address })?;
             background::start(&server.caller);
             tokio::spawn(events::follow_head(server.clone()));
             tokio::select! {
-                () = connection::accept(listener, router(&server), server.options.request_timeout.0) => {}
+                () = connection::accept(listener, tls, router(&server), server.options.request_timeout.0) => {}
                 () = stop() => {}
             }
             tokio::select! {
@@ -124,17 +143,25 @@ impl Serve {
         outcome
     }
 
-    fn check(&self) -> Result<()> {
+    fn check(&self, policy: &Policy) -> Result<()> {
         match &self.public_url {
             Some(url) if url.scheme_str() != Some("https") => Err(Error::input(
                 "usage",
                 format!("--public-url must start with https://, and {url} does not"),
             )),
-            None if !self.listen.ip().is_loopback() => Err(Error::input(
-                "usage",
-                format!("at {}, tokens would cross the network unencrypted", self.listen),
+            Some(_) if policy.owners.is_none() => Err(Error::input(
+                "no-owners",
+                "the trunk's policy names no owners, so every person with a token would be one",
             )
-            .hint("put a proxy that does TLS in front, and name it: --public-url https://HOST")),
+            .hint("add to accede.toml on the trunk: owners = [\"NAME\"]")),
+            _ if !(self.listen.ip().is_loopback() || self.tls_cert.is_some() || self.behind_proxy) => {
+                Err(Error::input(
+                    "usage",
+                    format!("at {}, tokens would cross the network unencrypted", self.listen),
+                )
+                .hint("add: --public-url https://HOST --tls-cert FILE --tls-key FILE")
+                .hint("or, if a proxy does the TLS: --public-url https://HOST --behind-proxy"))
+            }
             _ => Ok(()),
         }
     }
@@ -144,6 +171,7 @@ fn router(server: &Arc<Server>) -> Router {
     let mcp = crate::mcp::over_http();
     operations::routes()
         .merge(a2a::routes())
+        .merge(clients::routes())
         .route("/v1/events", get(events::stream))
         .route("/metrics", get(metrics::show))
         .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi())))

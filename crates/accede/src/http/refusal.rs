@@ -19,6 +19,7 @@ impl From<Error> for Refusal {
             (ErrorKind::Input, _) => StatusCode::UNPROCESSABLE_ENTITY,
             (ErrorKind::Refused, "owner-only" | "not-author") => StatusCode::FORBIDDEN,
             (ErrorKind::Refused, _) => StatusCode::CONFLICT,
+            (ErrorKind::Failed, "database") => StatusCode::SERVICE_UNAVAILABLE,
             (ErrorKind::Failed, _) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self(status, error)

@@ -162,6 +162,7 @@ impl Operation for BudgetShow {
 impl Operation for BudgetCharge {
     const NAME: &'static str = "budget charge";
     const ACCESS: Access = Access::Write;
+    const IS_REPEATABLE: bool = true;
     type Response = Balance;
 
     fn run(&self, caller: &Caller) -> Result<Balance> {

@@ -1,8 +1,10 @@
 use std::fmt::{self, Write};
 
-use accede_core::{Finding, Result};
+use accede_core::{Error, Finding, Result};
+use accede_engine::trunk::Trunk;
 
 use super::{Access, Exit, Operation, Report, request, response};
+use crate::http::Client;
 use crate::{Caller, text};
 
 request! {
@@ -33,25 +35,36 @@ impl Operation for Check {
     type Response = Checked;
 
     fn run(&self, caller: &Caller) -> Result<Checked> {
+        if let Some(onto) = self.onto.as_ref().filter(|_| caller.is_client()) {
+            require_landed(caller, onto)?;
+        }
         Ok(Checked {
             findings: caller.engine.trial(&caller.actor, &self.refs, self.onto.as_deref(), !self.no_run)?,
         })
     }
 
-    /// Each worktree has a `HEAD` of its own.
-    fn for_server(&self, caller: &Caller) -> Result<Option<Self>> {
-        let mut pinned = self.clone();
-        let is_relative = |name: &&mut String| name.starts_with("HEAD") || name.starts_with('@');
-        for name in pinned.refs.iter_mut().chain(&mut pinned.onto).filter(is_relative) {
-            if let Some(commit) = caller.engine.project.repository()?.resolve(name)? {
-                *name = commit.to_string();
-            }
-        }
-        Ok(Some(pinned))
+    /// The branches are the caller's, and so are the cores. Others' units come through the trunk's remote.
+    fn ask(&self, caller: &Caller, _: &Client) -> Result<Checked> {
+        // Offline, the trunk as it was last fetched will do.
+        let _ = caller.engine.fetch_rules();
+        self.run(caller)
     }
 
     fn exit(&self, checked: &Checked) -> Exit {
         Exit::unless(checked.findings.iter().any(Finding::blocks))
+    }
+}
+
+/// `onto` gives the policy, and with it commands that the server would run.
+fn require_landed(caller: &Caller, onto: &str) -> Result<()> {
+    let rules = caller.engine.rules()?;
+    let (trunk, tip) = rules.trunk(&caller.engine)?;
+    match trunk.repository.resolve(onto)? {
+        Some(commit) if trunk.contains(tip, &commit)? => Ok(()),
+        _ => {
+            Err(Error::refused("not-served", format!("a server checks only onto commits of {}", trunk.name))
+                .hint("the command line runs any check where it is typed: accede check"))
+        }
     }
 }
 

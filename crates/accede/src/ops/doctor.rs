@@ -8,6 +8,7 @@ use accede_git::{Git, Repository};
 use accede_workspace::TreeLock;
 use accede_workspace::guards::{GuardState, guard_state};
 
+use super::log::{Log, Logged};
 use super::{Access, Exit, Operation, Report, request, response};
 use crate::{Caller, text};
 
@@ -125,9 +126,10 @@ fn try_guards(repository: &Repository, branch: &str, tip: &Oid) -> Result<Vec<Gu
 fn gates<'a>(caller: &Caller, checks: impl Iterator<Item = &'a String>) -> Result<Vec<Gate>> {
     let mut counts: BTreeMap<String, [u64; 2]> =
         checks.map(|name| (format!("check {name}"), [0; 2])).collect();
-    let (ledger, mut after) = (&caller.engine.ledger, 0);
-    while !ledger.is_new() {
-        let entries = ledger.entries(after, ENTRIES_AT_ONCE)?;
+    let mut after = 0;
+    while let Logged::Entries { entries } =
+        caller.perform(&Log { after: Some(after), limit: Some(ENTRIES_AT_ONCE), verify: false })?
+    {
         let Some(last) = entries.last() else { break };
         after = last.number;
         for entry in entries {

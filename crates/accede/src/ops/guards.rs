@@ -4,9 +4,10 @@ use std::fmt::{self, Write};
 use std::path::{Path, PathBuf};
 
 use accede_core::state::Record;
-use accede_core::{Context, Event, Result};
+use accede_core::{Context, Result};
 use accede_workspace::guards::{self, GuardState, GuardedTrunk, HookCall};
 
+use super::record::RecordBypass;
 use super::{Access, Operation, Report, request, response};
 use crate::Caller;
 
@@ -117,12 +118,7 @@ impl Caller {
             return Ok(());
         };
         if let Some(reason) = bypass_reason() {
-            let (id, refusal) = (jiff::Timestamp::now().to_string(), refusal.error.message);
-            return self
-                .engine
-                .ledger
-                .log(&self.actor, Event::record(&Bypass { id, reason, refusal }))
-                .map(drop);
+            return self.perform(&RecordBypass { reason, refusal: refusal.error.message }).map(drop);
         }
         Err(match refusal.tidy(repository) {
             Ok(()) => refusal.error,

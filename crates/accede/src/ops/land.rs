@@ -23,6 +23,7 @@ response! {
 impl Operation for Land {
     const NAME: &'static str = "land";
     const ACCESS: Access = Access::Write;
+    const IS_REPEATABLE: bool = true;
     type Response = Landed;
 
     fn run(&self, caller: &Caller) -> Result<Landed> {

@@ -22,6 +22,7 @@ pub mod ledger;
 mod listing;
 pub mod log;
 pub mod observed;
+pub mod record;
 pub mod retire;
 pub mod review;
 pub mod start;
@@ -47,6 +48,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Caller;
+use crate::http::Client;
 pub use catalogue::CATALOGUE;
 pub use listing::{Listing, Reply};
 
@@ -81,14 +83,16 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
     /// The command's words, such as `budget set`.
     const NAME: &'static str;
     const ACCESS: Access;
+    /// Whether performing it twice is as performing it once, so that a client whose answer is lost asks again.
+    const IS_REPEATABLE: bool = matches!(Self::ACCESS, Access::Read);
     type Response: Report;
 
     /// Use [`Caller::perform`], which also checks access.
     fn run(&self, caller: &Caller) -> Result<Self::Response>;
 
-    /// The request to send to a server instead, where this one means something only in the caller's folder.
-    fn for_server(&self, _caller: &Caller) -> Result<Option<Self>> {
-        Ok(None)
+    /// Performs it where a server has the ledger. One that also needs the caller's files does that part here.
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<Self::Response> {
+        server.perform(caller, self)
     }
 
     fn exit(&self, _response: &Self::Response) -> Exit {

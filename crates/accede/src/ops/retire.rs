@@ -6,6 +6,7 @@ use accede_core::state::Records;
 use accede_core::{Error, Result};
 use accede_workspace::{Question, Retired, Retirement, has_landed};
 
+use super::withdraw::Withdraw;
 use super::{Access, Exit, Operation, Report, request, response};
 use crate::{Caller, text};
 
@@ -52,6 +53,7 @@ impl Operation for Retire {
 
     fn run(&self, caller: &Caller) -> Result<Retirements> {
         caller.catch_up();
+        caller.look_around();
         let report = |unit: Unit, outcome: Result<Retired>| RetiredUnit {
             unit: unit.name,
             workspace: unit.workspace,
@@ -82,7 +84,7 @@ impl Retire {
         })?;
         let is_committed = unit.state == UnitState::Committed;
         if self.save || !is_committed {
-            engine.require_author(&caller.actor, unit, false)?;
+            engine.require_author(&caller.known_as()?, unit)?;
         }
         let retirement = Retirement {
             repository: trunk.repository,
@@ -97,7 +99,7 @@ impl Retire {
         let retired = retirement.run(self.save)?;
         // A proposal in the queue needs no workspace, and goes on.
         if retired.removed && matches!(unit.state, UnitState::Open | UnitState::Returned) {
-            engine.withdraw(&caller.actor, &unit.name, false)?;
+            caller.perform(&Withdraw { unit: Some(unit.name.clone()) })?;
         }
         Ok(retired)
     }

@@ -5,13 +5,14 @@ use accede_core::state::Records;
 use accede_core::{Error, Oid, Result, check_name};
 use accede_engine::process::Process;
 use accede_engine::trunk::{GitTrunk, Trunk};
-use accede_engine::units::{NewUnit, ports};
+use accede_engine::units::ports;
 use accede_engine::view::UnitView;
 use accede_engine::{Progress, Rules};
 use accede_workspace::{NewWorkspace, TreeLock};
 
 use super::carry::Carried;
 use super::item::{Board, Taken};
+use super::record::RecordUnit;
 use super::{Access, Operation, request};
 use crate::Caller;
 
@@ -99,8 +100,9 @@ impl Start {
         let (trunk, tip) = rules.trunk(engine)?;
         let repository = trunk.repository;
         let existing = engine.read(|state| state.get::<Unit>(name))?;
+        let own_name = existing.as_ref().map(|_| caller.known_as()).transpose()?.map(|actor| actor.name);
         let resumed = existing.as_ref().filter(|unit| {
-            let is_own = unit.agents().any(|agent| agent.name == caller.actor.name);
+            let is_own = unit.agents().any(|agent| Some(&agent.name) == own_name.as_ref());
             unit.state != UnitState::Committed
                 && (item.is_some_and(|item| item.resumes) || (is_own && presence.is_some()))
         });
@@ -131,16 +133,15 @@ impl Start {
             }
         }
         let intent = self.intent.clone().or(item.map(|item| item.title.clone()));
-        let (parent, workspace) = (self.parent.clone(), Some(path.clone()));
-        let new = NewUnit {
+        let record = RecordUnit {
             name: name.clone(),
             intent,
-            parent,
-            branch: Some(branch.clone()),
-            workspace,
-            base: None,
+            parent: self.parent.clone(),
+            branch: branch.clone(),
+            workspace: path.clone(),
+            base: tip.to_string(),
         };
-        let unit = resumed.cloned().map_or_else(|| engine.start(&caller.actor, &rules, new), Ok)?;
+        let unit = if resumed.is_some() { caller.view(name)? } else { caller.perform(&record)? };
 
         let furnish = || {
             if !is_standing {
@@ -165,7 +166,8 @@ impl Start {
             furnish()
                 .map_err(|error| error.hint(format!("clear the cause, then repeat: accede start {again}")))?;
         }
-        engine.read(|state| UnitView::of(state, &rules.policy, &unit))
+        caller.look_around();
+        Ok(unit)
     }
 }
 
@@ -195,11 +197,11 @@ fn adopt(trunk: &GitTrunk, branch: &str) -> Result<Option<PathBuf>> {
     Ok(worktrees.find(|worktree| worktree.branch.as_ref() == Some(&name)).map(|worktree| worktree.path))
 }
 
-fn set_up(caller: &Caller, rules: &Rules, unit: &Unit, path: &Path) -> Result<()> {
+fn set_up(caller: &Caller, rules: &Rules, unit: &UnitView, path: &Path) -> Result<()> {
     let Some(command) = &rules.policy.workspace.setup else { return Ok(()) };
-    caller.engine.report(Progress::Step(&format!("setting up {}", unit.name)));
+    caller.engine.report(Progress::Step(&format!("setting up {}", unit.unit)));
     let on_line = |line: &str| caller.engine.report(Progress::Output(line));
-    let process = Process::shell(command, path).env("ACCEDE_UNIT", &unit.name).on_line(&on_line);
+    let process = Process::shell(command, path).env("ACCEDE_UNIT", &unit.unit).on_line(&on_line);
     let variables = ports::environment(path, &unit.ports).into_iter();
     let process = variables.fold(process, |process, (name, value)| process.env(name, value));
     match process.without(rules.policy.secrets()).run()? {

@@ -9,6 +9,7 @@ use accede_workspace::{Tree, list_trees};
 
 use super::supervise::RunTotals;
 use super::{Access, Operation, Report, request, response};
+use crate::http::Client;
 use crate::{Caller, forecast, text};
 
 const RECENT: usize = 20;
@@ -60,26 +61,61 @@ impl Operation for Status {
 
     fn run(&self, caller: &Caller) -> Result<Shown> {
         caller.catch_up();
+        caller.look_around();
         let unit = match (&self.unit, self.wait, self.all) {
             (None, false, true) => None,
             (None, false, false) => caller.unit_here()?,
             (name, ..) => Some(caller.unit(name.as_deref())?),
         };
-        let Some(unit) = unit else { return overview(caller).map(Box::new).map(Shown::All) };
+        let Some(unit) = unit else { return Shown::All(Box::new(overview(caller)?)).with_workspaces(caller) };
         if self.wait {
             caller.engine.wait_for(&caller.actor, &unit.name)?;
             caller.free_landed_claims();
         }
-        let mut view = caller.view(&unit.name)?;
-        let looked = look_at_workspace(&mut view).into_iter().collect();
-        forecast::warn(caller, std::slice::from_mut(&mut view), looked);
-        Ok(Shown::Unit(Box::new(view)))
+        Shown::Unit(Box::new(caller.view(&unit.name)?)).with_workspaces(caller)
+    }
+
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<Shown> {
+        let shown = server.perform(caller, self)?;
+        caller.look_around();
+        if self.wait {
+            caller.free_landed_claims();
+        }
+        shown.with_workspaces(caller)
+    }
+}
+
+impl Shown {
+    /// Adds what only this machine can see: uncommitted work, what it is heading for, and the worktrees.
+    fn with_workspaces(mut self, caller: &Caller) -> Result<Self> {
+        let units = match &mut self {
+            Self::Unit(unit) => std::slice::from_mut(&mut **unit),
+            Self::All(overview) => {
+                overview.trees =
+                    caller.engine.project.repository.as_ref().map_or(Ok(Vec::new()), list_trees)?;
+                &mut overview.units[..]
+            }
+        };
+        let is_alone = units.len() == 1;
+        let mut live: Vec<_> =
+            units.iter_mut().filter(|unit| unit.workspace.is_some() && (is_alone || is_live(unit))).collect();
+        let share = live.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
+        let looked = std::thread::scope(|scope| {
+            let look = |units: &mut [&mut UnitView]| {
+                units.iter_mut().filter_map(|unit| look_at_workspace(caller, unit)).collect::<Vec<_>>()
+            };
+            let threads: Vec<_> =
+                live.chunks_mut(share).map(|units| scope.spawn(move || look(units))).collect();
+            threads.into_iter().flat_map(|thread| thread.join().expect("looking does not panic")).collect()
+        });
+        forecast::warn(caller, units, looked);
+        Ok(self)
     }
 }
 
 fn overview(caller: &Caller) -> Result<Overview> {
     let rules = caller.engine.rules()?;
-    let mut units = caller.engine.read(|state| {
+    let units = caller.engine.read(|state| {
         let mut units = state.select::<Unit>(Select::Lists(Unit::LIVE))?;
         units.extend(state.select(Select::Last(Unit::PAST, RECENT))?);
         let mut shown: std::collections::HashSet<String> =
@@ -91,25 +127,13 @@ fn overview(caller: &Caller) -> Result<Overview> {
         }
         units.iter().map(|unit| UnitView::of(state, &rules.policy, unit)).collect::<Result<Vec<_>>>()
     })?;
-    let mut live: Vec<_> =
-        units.iter_mut().filter(|unit| unit.workspace.is_some() && is_live(unit)).collect();
-    let share = live.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
-    let looked = std::thread::scope(|scope| {
-        let look = |units: &mut [&mut UnitView]| {
-            units.iter_mut().filter_map(|unit| look_at_workspace(unit)).collect::<Vec<_>>()
-        };
-        let threads: Vec<_> = live.chunks_mut(share).map(|units| scope.spawn(move || look(units))).collect();
-        threads.into_iter().flat_map(|thread| thread.join().expect("looking does not panic")).collect()
-    });
-    forecast::warn(caller, &mut units, looked);
-    let trees = caller.engine.project.repository.as_ref().map_or(Ok(Vec::new()), list_trees)?;
     let (runs, delivery) = caller.engine.read(|state| Ok((RunTotals::recent(state)?, state.only()?)))?;
     let pull_request = delivery.filter(|_| rules.policy.forge.is_some());
     Ok(Overview {
         units,
         trunk: rules.trunk.map(|trunk| trunk.name),
         tip: rules.tip,
-        trees,
+        trees: Vec::new(),
         runs,
         pull_request,
     })
@@ -120,8 +144,9 @@ fn is_live(unit: &UnitView) -> bool {
 }
 
 /// A workspace that is gone or unreadable gets no count.
-fn look_at_workspace(unit: &mut UnitView) -> Option<(String, Vec<String>)> {
-    let paths = unit.workspace.as_ref().and_then(|path| accede_workspace::uncommitted(path).ok());
+fn look_at_workspace(caller: &Caller, unit: &mut UnitView) -> Option<(String, Vec<String>)> {
+    let top = caller.may_open(&unit.unit, unit.workspace.as_deref());
+    let paths = top.and_then(|top| accede_workspace::uncommitted(top).ok());
     unit.uncommitted = paths.as_ref().map(Vec::len);
     Some((unit.unit.clone(), paths?))
 }

@@ -1,4 +1,4 @@
-use accede_core::records::{Accesses, Unit, UnitState};
+use accede_core::records::{Unit, UnitState};
 use accede_core::state::Records;
 use accede_core::{Error, Manifest, Oid, Proposed, Result};
 use accede_engine::Rules;
@@ -6,9 +6,12 @@ use accede_engine::units::{Kept, Submission};
 use accede_engine::view::UnitView;
 use accede_git::Git;
 
+use super::observed::Observed;
 use super::{Access, Exit, Operation, input, request};
 use crate::Caller;
 use crate::harness::trail::Trail;
+use crate::http::Client;
+use crate::remote::upload;
 
 request! {
     /// Propose the unit's committed head and its manifest. Nothing becomes real until it commits.
@@ -39,12 +42,17 @@ request! {
         #[arg(long)]
         #[serde(default)]
         pub wait: bool,
+        /// Only for a server: the commit to propose, which the command line has uploaded.
+        #[arg(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub head: Option<String>,
     }
 }
 
 impl Operation for Submit {
     const NAME: &'static str = "submit";
     const ACCESS: Access = Access::Write;
+    const IS_REPEATABLE: bool = true;
     type Response = UnitView;
 
     fn run(&self, caller: &Caller) -> Result<UnitView> {
@@ -52,7 +60,10 @@ impl Operation for Submit {
         caller.catch_up();
         let rules = engine.rules()?;
         let (name, unit) = self.find_unit(caller)?;
-        let head = unit.as_ref().map(|unit| self.head(caller, unit)).transpose()?.flatten();
+        let head = match caller.is_client() {
+            true => self.uploaded_head(caller, unit.as_ref())?,
+            false => self.workspace_head(caller, unit.as_ref())?,
+        };
         let mut manifest = self.manifest(unit.as_ref(), head.as_ref());
         engine.read(|state| Kept::apply(state, &name, &mut manifest))?;
         let head = match (head, &unit) {
@@ -60,12 +71,7 @@ impl Operation for Submit {
             _ => None,
         };
         let from_workspace = unit.as_ref().is_some_and(|unit| caller.is_in_workspace(unit));
-        // The hook cannot afford a ledger write for each read, so its reads are recorded here.
-        let reads = unit.iter().flat_map(|unit| Trail::of(&engine.project, &unit.name).read.entries());
-        let seen = Accesses { reads: reads.collect(), ..Accesses::default() };
-        if !seen.reads.is_empty() {
-            engine.observe(&caller.actor, &name, seen)?;
-        }
+        record_reads(caller, unit.as_ref())?;
         let (parent, decide) = (self.parent.clone(), self.wait);
         engine.submit(
             &caller.actor,
@@ -77,6 +83,24 @@ impl Operation for Submit {
             caller.free_landed_claims();
         }
         engine.read(|state| UnitView::of(state, &rules.policy, &Unit::find(state, &name)?))
+    }
+
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<UnitView> {
+        let (name, unit) = self.find_unit(caller)?;
+        let head = self.workspace_head(caller, unit.as_ref())?;
+        record_reads(caller, unit.as_ref())?;
+        let request =
+            Self { unit: Some(name), head: head.as_ref().map(Oid::to_string), commit: None, ..self.clone() };
+        let Some((head, unit)) = head.zip(unit) else { return server.perform(caller, &request) };
+        let propose = || {
+            upload::send(server, &caller.engine, &head, unit.base.as_ref())?;
+            server.perform(caller, &request)
+        };
+        // The server that took the upload may have died since.
+        let view = propose().or_else(|error| if error.code == "no-head" { propose() } else { Err(error) })?;
+        caller.look_around();
+        caller.free_landed_claims();
+        Ok(view)
     }
 
     fn exit(&self, unit: &UnitView) -> Exit {
@@ -117,13 +141,35 @@ impl Submit {
         manifest
     }
 
+    fn uploaded_head(&self, caller: &Caller, unit: Option<&Unit>) -> Result<Option<Oid>> {
+        match (&self.head, unit.filter(|unit| unit.branch.is_some()), &self.commit) {
+            (None, None, _) => Ok(None),
+            (Some(head), Some(unit), None) => {
+                caller.require_author(unit)?;
+                caller.engine.uploaded(head).map(Some)
+            }
+            (Some(_), None, _) => Err(Error::input("bad-request", "only a unit that was started has a head")),
+            _ => Err(Error::input(
+                "not-served",
+                "a server opens no workspace, so it cannot find the unit's head",
+            )
+            .hint("in the workspace: accede submit, or the tool of `accede mcp`")),
+        }
+    }
+
     /// The commit to pin. All the workspace's work must be in it.
-    fn head(&self, caller: &Caller, unit: &Unit) -> Result<Option<Oid>> {
-        let Some(branch) = &unit.branch else { return Ok(None) };
+    fn workspace_head(&self, caller: &Caller, unit: Option<&Unit>) -> Result<Option<Oid>> {
+        if self.head.is_some() {
+            return Err(Error::input("bad-request", "leave `head` out: the workspace's is proposed"));
+        }
+        let Some((unit, branch)) = unit.and_then(|unit| Some((unit, unit.branch.as_ref()?))) else {
+            return Ok(None);
+        };
         let repository = caller.engine.project.repository()?;
         let Some(workspace) = unit.workspace.as_ref().filter(|path| path.join(".git").exists()) else {
             let missing = format!("{} has lost both its workspace and its branch, {branch}", unit.name);
             let tip = repository.resolve(&format!("refs/heads/{branch}"))?.or(unit.head().cloned());
+            caller.engine.obtain(tip.as_slice())?;
             return tip.map(Some).ok_or_else(|| Error::input("no-branch", missing));
         };
         accede_workspace::require_finished(workspace)?;
@@ -131,7 +177,7 @@ impl Submit {
         match (&self.commit, uncommitted.as_slice()) {
             (_, []) => {}
             (Some(message), _) if unit.state != UnitState::Committed => {
-                caller.engine.require_author(&caller.actor, unit, caller.is_in_workspace(unit))?;
+                caller.require_author(unit)?;
                 caller.require_tree(workspace)?;
                 accede_workspace::commit_all(workspace, message)?;
             }
@@ -158,6 +204,16 @@ impl Submit {
             }
         }
     }
+}
+
+/// The hook cannot afford a ledger write for each read, so its reads are recorded with the proposal.
+fn record_reads(caller: &Caller, unit: Option<&Unit>) -> Result<()> {
+    let Some(Unit { name, .. }) = unit.filter(|_| !caller.is_client()) else { return Ok(()) };
+    let reads = Vec::from_iter(Trail::of(&caller.engine.project, name).read.entries());
+    if !reads.is_empty() {
+        caller.perform(&Observed { unit: Some(name.clone()), reads, ..Observed::default() })?;
+    }
+    Ok(())
 }
 
 /// The head, if it has anything for the trunk. Without code a unit need not wait for anyone's checks.

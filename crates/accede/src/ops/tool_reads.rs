@@ -1,10 +1,9 @@
-use std::fmt::{self, Write};
-
 use accede_core::state::Record;
 use accede_core::{Error, Event, Result, check_key};
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Operation, Report, request, response};
+use super::record::Noted;
+use super::{Access, Operation, request};
 use crate::Caller;
 
 pub const MOST_READS: usize = 1000;
@@ -18,13 +17,6 @@ request! {
         /// The unit that they were made for
         #[arg(long)]
         pub unit: Option<String>,
-    }
-}
-
-response! {
-    pub struct Noted {
-        /// The log entry that holds them.
-        pub entry: u64,
     }
 }
 
@@ -55,11 +47,5 @@ impl Operation for McpRecord {
             .chain(&self.unit)
             .try_for_each(|text| check_key("a name or a call", text))?;
         Ok(Noted { entry: caller.engine.ledger.log(&caller.actor, Event::record(&ToolReads(self.clone())))? })
-    }
-}
-
-impl Report for Noted {
-    fn write(&self, out: &mut dyn Write) -> fmt::Result {
-        writeln!(out, "logged in entry {}", self.entry)
     }
 }

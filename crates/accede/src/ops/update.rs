@@ -33,10 +33,11 @@ impl Operation for Update {
     fn run(&self, caller: &Caller) -> Result<Updated> {
         caller.catch_up();
         let unit = caller.unit(self.unit.as_deref())?;
-        caller.engine.require_author(&caller.actor, &unit, caller.is_in_workspace(&unit))?;
+        caller.require_author(&unit)?;
         let workspace = unit.workspace.filter(|path| path.join(".git").exists());
-        let workspace = workspace
-            .ok_or_else(|| Error::input("no-workspace", format!("{} has no workspace", unit.name)))?;
+        let workspace = workspace.ok_or_else(|| {
+            Error::input("no-workspace", format!("{} has no workspace on this machine", unit.name))
+        })?;
         let rules = caller.engine.fetch_rules()?;
         let (trunk, tip) = rules.trunk(&caller.engine)?;
         caller.require_tree(&workspace)?;

@@ -19,4 +19,5 @@ mod sandbox;
 mod server;
 mod slips;
 mod supervisor;
+mod team;
 mod trees;

@@ -13,6 +13,8 @@ use crate::sandbox::{ACCEDE, NO_REVIEW, Sandbox, Shell};
 const ORDERS: &str = "[agents]\nmay = ['modify:**', 'set:**', 'effect:order']\n[effects.order]\napproval = false\n\
     run = { command = 'echo $KEY >> $SANDBOX/orders', secrets = ['KEY'] }\n";
 
+pub const RUNS_CHECKS: &[&str] = &[];
+
 pub struct Served {
     child: Child,
     pub url: String,
@@ -21,19 +23,26 @@ pub struct Served {
 
 impl Served {
     pub fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
-        let mut command = sandbox.owner().with("KEY", "server-only").command(ACCEDE);
-        command.args(["serve", "--json", "--listen", "127.0.0.1:0"]).args(options).stdout(Stdio::piped());
+        Self::start_in(sandbox.owner(), options)
+    }
+
+    pub fn start_in(owner: Shell, options: &[&str]) -> Self {
+        let mut command = owner.clone().with("KEY", "server-only").command(ACCEDE);
+        command.args(["serve", "--json"]).args(options).stdout(Stdio::piped());
+        if !options.contains(&"--listen") {
+            command.args(["--listen", "127.0.0.1:0"]);
+        }
         let (mut child, mut line) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().expect(&line).to_owned();
-        Self { child, url, owner: sandbox.owner() }
+        Self { child, url, owner }
     }
 
     pub fn token(&self, name: &str, kind: &str) -> String {
         self.owner.ok(&["token", "issue", name, kind, "--here"])["token"].as_str().unwrap().to_owned()
     }
 
-    fn shell(&self, token: &str) -> Shell {
+    pub fn shell(&self, token: &str) -> Shell {
         self.owner.clone().with("ACCEDE_SERVER", &self.url).with("ACCEDE_TOKEN", token)
     }
 
@@ -51,7 +60,7 @@ impl Served {
         (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
-    fn send(&self, line: &str, token: &str, body: &str) -> (u16, String) {
+    pub fn send(&self, line: &str, token: &str, body: &str) -> (u16, String) {
         self.raw(&format!("{}content-length: {}\r\n\r\n{body}", head(line, token), body.len()))
     }
 }
@@ -68,7 +77,7 @@ fn head(line: &str, token: &str) -> String {
 }
 
 #[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
+pub fn eventually(holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(120), "it never came true");

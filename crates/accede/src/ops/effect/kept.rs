@@ -42,7 +42,7 @@ response! {
 
 fn own_unit(caller: &Caller, name: Option<&str>) -> Result<String> {
     let unit = caller.unit(name)?;
-    caller.engine.require_author(&caller.actor, &unit, caller.is_in_workspace(&unit))?;
+    caller.require_author(&unit)?;
     Ok(unit.name)
 }
 

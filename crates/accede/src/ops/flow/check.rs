@@ -8,6 +8,7 @@ use accede_flow::{Contract, LARGEST_WORKFLOW, Verdict, Workflow};
 
 use super::label;
 use crate::Caller;
+use crate::http::Client;
 use crate::ops::{Access, Exit, Operation, Report, request, response};
 
 request! {
@@ -52,11 +53,9 @@ impl Operation for FlowCheck {
     const ACCESS: Access = Access::Read;
     type Response = Checked;
 
-    fn for_server(&self, caller: &Caller) -> Result<Option<Self>> {
-        Ok(Some(Self {
-            text: caller.text_of(self.text.as_ref(), &self.workflow, LARGEST_WORKFLOW)?,
-            ..self.clone()
-        }))
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<Checked> {
+        let text = caller.text_of(self.text.as_ref(), &self.workflow, LARGEST_WORKFLOW)?;
+        server.perform(caller, &Self { text, ..self.clone() })
     }
 
     fn run(&self, caller: &Caller) -> Result<Checked> {
@@ -100,8 +99,8 @@ impl Operation for FlowVerify {
     const ACCESS: Access = Access::Read;
     type Response = Verdict;
 
-    fn for_server(&self, caller: &Caller) -> Result<Option<Self>> {
-        self.with_texts(caller).map(Some)
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<Verdict> {
+        server.perform(caller, &self.with_texts(caller)?)
     }
 
     fn run(&self, caller: &Caller) -> Result<Verdict> {

@@ -17,16 +17,14 @@ impl Caller {
             .as_ref()
             .ok_or("it has none")
             .context(format_args!("enter the workspace of {}", unit.name))?;
-        let mut caller = self.clone();
-        (caller.actor, caller.directory) = (agent.clone(), workspace.clone());
-        Ok(caller)
+        Ok(self.at_home(agent.clone(), workspace.clone()))
     }
 }
 
 impl Workspaces for Caller {
     fn open(&self, agent: &Actor, unit: &str, intent: &str) -> Result<()> {
         let start = Start { name: unit.to_owned(), intent: Some(intent.to_owned()), ..Start::default() };
-        self.acting_as(agent.clone())?.perform(&start).map(drop)
+        self.at_home(agent.clone(), self.directory.clone()).perform(&start).map(drop)
     }
 
     fn command(&self, agent: &Actor, unit: &Unit, script: &str) -> Result<Process<'static>> {

@@ -109,7 +109,7 @@ impl Caller {
                 && !board.repository.is_ancestor(&head, &board.tip)?
                 && let Some((path, _)) = board.text_at(&head, &name)?
             {
-                self.engine.require_author(&self.actor, unit, self.is_in_workspace(unit))?;
+                self.require_author(unit)?;
                 std::fs::remove_file(workspace.join(&path)).context(format_args!("remove {path}"))?;
                 accede_workspace::commit_path(workspace, &path, &format!("Finish item {name}"), false)?;
             }

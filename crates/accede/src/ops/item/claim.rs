@@ -176,7 +176,8 @@ impl Board<'_> {
                 .and_then(|claim| claim.unit.as_deref())
                 .map(|unit| self.unit(unit))
                 .transpose()?
-                .flatten();
+                .flatten()
+                .filter(|unit| !caller.asks_a_server() || self.has_branch_of(unit));
             let resumed =
                 known.clone().filter(|unit| unit.state != UnitState::Committed && unit.branch.is_some());
             if let Some(resumed) = &resumed
@@ -257,6 +258,12 @@ impl Board<'_> {
 
     fn unit(&self, name: &str) -> Result<Option<Unit>> {
         self.caller.engine.read(|state| state.get(name))
+    }
+
+    /// A unit that was begun in another clone cannot go on in this one.
+    fn has_branch_of(&self, unit: &Unit) -> bool {
+        let branch = unit.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+        branch.is_some_and(|branch| self.repository.resolve(&branch).is_ok_and(|tip| tip.is_some()))
     }
 
     fn unused_name(&self, item: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use accede_core::records::Unit;
-use accede_core::{Amount, Context, Error, Event, Result, harness};
+use accede_core::{Amount, Context, Error, Result, harness};
 use accede_engine::process::Process;
 use accede_engine::units::ports;
 use serde_json::Value;
@@ -16,6 +16,7 @@ use super::brief::REPORTING;
 use super::job::Job;
 use super::runs::Run;
 use crate::ops::budget::{BudgetCharge, BudgetSettle};
+use crate::ops::record::RecordRun;
 
 /// What an agent reported, in lines of its output that start with a keyword.
 #[derive(Default)]
@@ -81,7 +82,7 @@ impl Job<'_> {
         // Recorded first, so that a run whose supervisor is killed still counts.
         let arrival = self.arrived.take().map(|arrived| arrived.elapsed()).unwrap_or_default();
         let mut run = Run::new(&id, &unit.name, arrival, supervision.cost);
-        engine.ledger.log(&self.caller.actor, Event::record(&run))?;
+        self.agent.perform(&RecordRun { agent_run: run.clone() })?;
         self.runs += 1;
 
         let said = RefCell::new(Said::default());
@@ -117,7 +118,7 @@ impl Job<'_> {
         let mut said = said.into_inner();
         let cost = if finished.is_ok() { said.cost } else { Some(Amount::ZERO) };
         run.finish(started.elapsed(), cost);
-        engine.ledger.log(&self.caller.actor, Event::record(&run))?;
+        self.agent.perform(&RecordRun { agent_run: run.clone() })?;
         if let Some((name, amount)) =
             supervision.budget.clone().zip(cost).filter(|_| supervision.cost.is_some() || finished.is_err())
         {

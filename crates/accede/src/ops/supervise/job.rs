@@ -14,6 +14,7 @@ use crate::Caller;
 use crate::ops::item::{Board, Taken};
 use crate::ops::retire::Retire;
 use crate::ops::start::Start;
+use crate::ops::status::Status;
 use crate::ops::submit::Submit;
 
 const NOTHING_CHANGED: &str = "the agent changed nothing";
@@ -86,7 +87,7 @@ impl<'a> Job<'a> {
         let mut trouble = None;
         loop {
             if self.current()?.state.is_proposed() && trouble.is_none() {
-                self.caller.engine.wait_for(&self.agent.actor, &self.unit)?;
+                self.agent.perform(&Status { unit: Some(self.unit.clone()), wait: true, all: false })?;
             }
             let unit = self.current()?;
             let findings = unit.findings.iter().filter(|finding| finding.blocks());

@@ -17,9 +17,10 @@ use accede_engine::view::UnitView;
 use accede_workspace::Presence;
 
 use job::Job;
-pub use runs::RunTotals;
+pub use runs::{Run, RunTotals};
 
 use super::item::Board;
+use super::land::Land;
 use super::start::Start;
 use super::{Exit, Report, response};
 use crate::{Caller, text};
@@ -93,10 +94,6 @@ impl Supervision {
             check_key("an agent's name", name)?;
             caller.engine.rules()?.policy.require_owner(&caller.actor, "choose an agent's name")?;
         }
-        if caller.asks_a_server() {
-            return Err(Error::refused("not-served", "the supervisor needs the ledger on this machine")
-                .hint("an owner can run it on the server's machine, adding --here"));
-        }
         start.check()?;
         caller.catch_up();
         caller.free_landed_claims();
@@ -116,7 +113,7 @@ impl Supervision {
         let Shift { mut worked, stopped, .. } = shift.into_inner().unwrap_or_else(PoisonError::into_inner);
         // An idle run tries again what earlier ones left held, as by a reviewer that was down.
         if worked.is_empty() && stopped.is_none() {
-            if let Err(error) = caller.engine.land(&caller.actor) {
+            if let Err(error) = caller.perform(&Land {}) {
                 caller.note(&format!("what is waiting could not be landed: {error}"));
             }
             caller.free_landed_claims();

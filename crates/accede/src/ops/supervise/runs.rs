@@ -14,10 +14,12 @@ use crate::ops::{Report, response};
 const LIST: &str = "all";
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "AgentRun")]
 pub struct Run {
-    id: String,
-    unit: String,
+    pub(crate) id: String,
+    pub(crate) unit: String,
+    #[schemars(with = "String")]
     at: Timestamp,
     /// Claiming, making the workspace and setting it up.
     arrival_milliseconds: u64,

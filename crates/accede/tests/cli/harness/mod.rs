@@ -38,7 +38,7 @@ fn run_hook(shell: &Shell, arguments: &[&str], input: &[u8]) -> Output {
 
 /// The reply to a payload, which must come with status 0 and no complaint.
 #[track_caller]
-fn reply(shell: &Shell, harness: &str, payload: &Value) -> Value {
+pub fn reply(shell: &Shell, harness: &str, payload: &Value) -> Value {
     let output = run_hook(shell, &[harness], payload.to_string().as_bytes());
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     serde_json::from_slice(&output.stdout).unwrap()
