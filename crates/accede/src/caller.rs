@@ -24,6 +24,8 @@ pub struct Caller {
     side: Side,
     /// The workflows that a server runs for its clients.
     pub(crate) offered: Arc<[crate::ops::flow::Offered]>,
+    /// A server's clients are on its machine, and it may run their hooks: it makes and commits in their workspaces.
+    pub(crate) keeps_workspaces: bool,
 }
 
 /// Where a caller stands with regard to a server.
@@ -88,7 +90,8 @@ impl Caller {
         engine.facts = Some(Box::new(crate::facts::FactVersions));
         accede_core::check_key("an actor's name", &actor.name)?;
         let directory = directory.canonicalize().context(format_args!("open {}", directory.display()))?;
-        Ok(Self { engine: Arc::new(engine), actor, directory, side: Side::Alone, offered: Arc::default() })
+        let (engine, offered) = (Arc::new(engine), Arc::default());
+        Ok(Self { engine, actor, directory, side: Side::Alone, offered, keeps_workspaces: true })
     }
 
     /// A server's caller for one request. `directory` only picks a default unit: it is never opened, and gives no right.
@@ -119,6 +122,14 @@ impl Caller {
     pub(crate) fn may_open<'a>(&self, unit: &str, workspace: Option<&'a Path>) -> Option<&'a Path> {
         let home = self.engine.project.repository.as_ref()?.home();
         workspace.filter(|top| (!self.is_client() || *top == home.join(unit)) && top.join(".git").exists())
+    }
+
+    pub(crate) fn require_workspaces(&self) -> Result<()> {
+        if self.keeps_workspaces || !self.is_client() {
+            return Ok(());
+        }
+        Err(Error::input("not-served", "this server keeps no workspaces: they are on its clients' machines")
+            .hint("in a clone, with ACCEDE_SERVER set, use the command line or the tools of `accede mcp`"))
     }
 
     /// Keeps the hook's knowledge of the units current. It can do without.

@@ -116,6 +116,7 @@ impl Serve {
         caller.engine.ledger.next()?;
         let mut caller = caller.acting_as(Actor::agent("server"))?;
         caller.offer(&self.flow)?;
+        caller.keeps_workspaces = self.public_url.is_none() && !caller.engine.ledger.is_shared();
         let runtime = crate::asynchronous::runtime()?;
         let outcome = runtime.block_on(async {
             let listener =

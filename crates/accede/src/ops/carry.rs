@@ -16,6 +16,9 @@ pub struct Carried {
 
 impl Carried {
     pub fn gather(caller: &Caller, paths: &[String]) -> Result<Self> {
+        if caller.is_client() {
+            return Err(Error::refused("not-served", "a server cannot carry work out of a client's tree"));
+        }
         let (top, tree) = (caller.work_tree()?, caller.engine.project.repository()?);
         let (head, all) = (tree.commit("HEAD")?, Snapshot::take(tree)?);
         let work = if paths.is_empty() { all } else { all.only(&caller.directory, paths)? };

@@ -15,6 +15,7 @@ use super::item::{Board, Taken};
 use super::record::RecordUnit;
 use super::{Access, Operation, request};
 use crate::Caller;
+use crate::http::Client;
 
 /// The code of the refusal that `--next` gives when there is nothing to do.
 pub const NO_OPEN_ITEM: &str = "no-open-item";
@@ -55,6 +56,7 @@ impl Operation for Start {
 
     fn run(&self, caller: &Caller) -> Result<UnitView> {
         self.check()?;
+        caller.require_workspaces()?;
         caller.catch_up();
         let holder = |_: &str| caller.actor.clone();
         let item = match (&self.item, self.next) {
@@ -67,6 +69,10 @@ impl Operation for Start {
             (None, false) => None,
         };
         self.begin(caller, item.as_ref(), None)
+    }
+
+    fn ask(&self, caller: &Caller, _: &Client) -> Result<UnitView> {
+        self.run(caller)
     }
 }
 

@@ -60,9 +60,9 @@ impl Operation for Submit {
         caller.catch_up();
         let rules = engine.rules()?;
         let (name, unit) = self.find_unit(caller)?;
-        let head = match caller.is_client() {
-            true => self.uploaded_head(caller, unit.as_ref())?,
-            false => self.workspace_head(caller, unit.as_ref())?,
+        let head = match &self.head {
+            Some(head) if caller.is_client() => Some(uploaded_head(caller, unit.as_ref(), head)?),
+            _ => self.workspace_head(caller, unit.as_ref())?,
         };
         let mut manifest = self.manifest(unit.as_ref(), head.as_ref());
         engine.read(|state| Kept::apply(state, &name, &mut manifest))?;
@@ -141,22 +141,6 @@ impl Submit {
         manifest
     }
 
-    fn uploaded_head(&self, caller: &Caller, unit: Option<&Unit>) -> Result<Option<Oid>> {
-        match (&self.head, unit.filter(|unit| unit.branch.is_some()), &self.commit) {
-            (None, None, _) => Ok(None),
-            (Some(head), Some(unit), None) => {
-                caller.require_author(unit)?;
-                caller.engine.uploaded(head).map(Some)
-            }
-            (Some(_), None, _) => Err(Error::input("bad-request", "only a unit that was started has a head")),
-            _ => Err(Error::input(
-                "not-served",
-                "a server opens no workspace, so it cannot find the unit's head",
-            )
-            .hint("in the workspace: accede submit, or the tool of `accede mcp`")),
-        }
-    }
-
     /// The commit to pin. All the workspace's work must be in it.
     fn workspace_head(&self, caller: &Caller, unit: Option<&Unit>) -> Result<Option<Oid>> {
         if self.head.is_some() {
@@ -165,8 +149,16 @@ impl Submit {
         let Some((unit, branch)) = unit.and_then(|unit| Some((unit, unit.branch.as_ref()?))) else {
             return Ok(None);
         };
+        caller.require_workspaces()?;
         let repository = caller.engine.project.repository()?;
-        let Some(workspace) = unit.workspace.as_ref().filter(|path| path.join(".git").exists()) else {
+        let Some(workspace) = caller.may_open(&unit.name, unit.workspace.as_deref()) else {
+            if caller.is_client() && unit.workspace != Some(repository.home().join(&unit.name)) {
+                return Err(Error::input(
+                    "not-served",
+                    format!("the server did not make {}'s workspace", unit.name),
+                )
+                .hint("in that workspace: accede submit"));
+            }
             let missing = format!("{} has lost both its workspace and its branch, {branch}", unit.name);
             let tip = repository.resolve(&format!("refs/heads/{branch}"))?.or(unit.head().cloned());
             caller.engine.obtain(tip.as_slice())?;
@@ -197,7 +189,7 @@ impl Submit {
             }
         }
         caller.finish_items(unit, workspace)?;
-        match repository.work_tree.as_ref() == Some(workspace) {
+        match repository.work_tree.as_deref() == Some(workspace) {
             true => repository.resolve("HEAD"),
             false => {
                 Git::new(workspace, ["rev-parse", "--verify", "HEAD"]).text().map(|id| Some(Oid::new(id)))
@@ -206,9 +198,17 @@ impl Submit {
     }
 }
 
+fn uploaded_head(caller: &Caller, unit: Option<&Unit>, head: &str) -> Result<Oid> {
+    let unit = unit.filter(|unit| unit.branch.is_some());
+    caller.require_author(
+        unit.ok_or_else(|| Error::input("bad-request", "only a unit that was started has a head"))?,
+    )?;
+    caller.engine.uploaded(head)
+}
+
 /// The hook cannot afford a ledger write for each read, so its reads are recorded with the proposal.
 fn record_reads(caller: &Caller, unit: Option<&Unit>) -> Result<()> {
-    let Some(Unit { name, .. }) = unit.filter(|_| !caller.is_client()) else { return Ok(()) };
+    let Some(Unit { name, .. }) = unit else { return Ok(()) };
     let reads = Vec::from_iter(Trail::of(&caller.engine.project, name).read.entries());
     if !reads.is_empty() {
         caller.perform(&Observed { unit: Some(name.clone()), reads, ..Observed::default() })?;

@@ -5,6 +5,7 @@ use accede_core::{Error, Oid, Result};
 
 use super::{Access, Exit, Operation, Report, request, response};
 use crate::Caller;
+use crate::http::Client;
 
 request! {
     /// Merge the trunk into the unit's workspace. Uncommitted work is kept.
@@ -31,10 +32,11 @@ impl Operation for Update {
     type Response = Updated;
 
     fn run(&self, caller: &Caller) -> Result<Updated> {
+        caller.require_workspaces()?;
         caller.catch_up();
         let unit = caller.unit(self.unit.as_deref())?;
         caller.require_author(&unit)?;
-        let workspace = unit.workspace.filter(|path| path.join(".git").exists());
+        let workspace = caller.may_open(&unit.name, unit.workspace.as_deref()).map(PathBuf::from);
         let workspace = workspace.ok_or_else(|| {
             Error::input("no-workspace", format!("{} has no workspace on this machine", unit.name))
         })?;
@@ -43,6 +45,10 @@ impl Operation for Update {
         caller.require_tree(&workspace)?;
         let conflicts = accede_workspace::update(&workspace, tip, &trunk.name)?;
         Ok(Updated { unit: unit.name, workspace, trunk: tip.clone(), conflicts })
+    }
+
+    fn ask(&self, caller: &Caller, _: &Client) -> Result<Updated> {
+        self.run(caller)
     }
 
     fn exit(&self, updated: &Updated) -> Exit {
