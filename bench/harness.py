@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ACCEDE = Path(os.environ.get("ACCEDE_BINARY", ROOT / "target/release/accede"))
+ACCEDE = Path(os.environ.get("ACCEDE_BINARY", ROOT / "target/release/accede")).absolute()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "accede-bench"
 DJANGO = "Django==5.2"
 
