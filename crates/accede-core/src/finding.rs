@@ -24,6 +24,7 @@ pub enum Code {
     DependsOn,
     TrunkRed,
     TrunkBusy,
+    NoWorker,
     WindowClosed,
     UndeclaredEffect,
 }
@@ -34,7 +35,14 @@ impl Code {
         use Code::*;
         matches!(
             self,
-            ReviewNeeded | ApprovalNeeded | PolicyChange | DependsOn | TrunkRed | TrunkBusy | WindowClosed
+            ReviewNeeded
+                | ApprovalNeeded
+                | PolicyChange
+                | DependsOn
+                | TrunkRed
+                | TrunkBusy
+                | NoWorker
+                | WindowClosed
         )
     }
 }

@@ -9,6 +9,7 @@ use accede_ledger::Ledger;
 
 use crate::Project;
 use crate::adapters::Adapters;
+use crate::jobs::ProposedCode;
 
 /// What the engine is doing, for whoever is watching.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +42,7 @@ pub struct Engine {
     pub elsewhere: Option<Box<dyn State + Send + Sync>>,
     /// This process serves clients, who have clones of their own.
     pub is_server: bool,
+    pub proposed_code: ProposedCode,
     pub facts: Option<Box<dyn Versions>>,
     pub watcher: Box<dyn Fn(Progress) + Send + Sync>,
     /// An owner is replacing a policy that does not parse. Nothing else can commit meanwhile.
@@ -60,6 +62,7 @@ impl Engine {
             project,
             elsewhere: None,
             is_server: false,
+            proposed_code: ProposedCode::default(),
             facts: None,
             watcher: Box::new(|_| {}),
             replacing_policy: false,

@@ -10,6 +10,7 @@ pub mod commit;
 mod engine;
 pub mod forecast;
 pub mod forge;
+pub mod jobs;
 mod notify;
 pub mod outbox;
 pub mod plan;

@@ -26,7 +26,7 @@ impl Engine {
                 policy.review.run.is_none() || policy.review.required > 1 || finding.output.is_some()
             }
             Code::ApprovalNeeded | Code::PolicyChange | Code::OverBudget | Code::NoAuthority => true,
-            code => matches!(code, Code::TrunkRed | Code::TrunkBusy),
+            code => matches!(code, Code::TrunkRed | Code::TrunkBusy | Code::NoWorker),
         };
         for judgement in news {
             let findings: Vec<&Finding> = judgement.findings.iter().filter(needs_person).collect();

@@ -83,7 +83,7 @@ impl Engine {
     }
 
     /// The repository and the trunk's remote, if the project reaches beyond this clone.
-    fn exchange(&self) -> Result<Option<(&Repository, String)>> {
+    pub(crate) fn exchange(&self) -> Result<Option<(&Repository, String)>> {
         if !(self.is_server || self.ledger.is_shared() || self.elsewhere.is_some()) {
             return Ok(None);
         }
@@ -101,7 +101,7 @@ pub(crate) fn fetch(repository: &Repository, remote: &str, specs: &[String]) -> 
 }
 
 /// No hook runs: what is pushed is unchecked code.
-fn push(repository: &Repository, remote: &str, specs: &[String]) -> Result<()> {
+pub(crate) fn push(repository: &Repository, remote: &str, specs: &[String]) -> Result<()> {
     let options = ["--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
     let git = repository.trusted_git(["push"]).args(options).args(["--", remote]).args(specs);
     let hint = format!("check that {remote} can be reached, and takes refs under {SHARED}");

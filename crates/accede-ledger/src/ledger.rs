@@ -76,7 +76,7 @@ impl Ledger {
         self.refusal = Some(refusal);
     }
 
-    fn check_writable(&self) -> Result<()> {
+    pub(crate) fn check_writable(&self) -> Result<()> {
         self.refusal.clone().map_or(Ok(()), Err)
     }
 

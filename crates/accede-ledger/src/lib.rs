@@ -3,6 +3,7 @@
 //! A write appends entries and stores their effect on the state in one durable transaction.
 //! Each entry's hash covers the one before it, so the log cannot be edited unnoticed.
 
+mod board;
 mod database;
 mod lease;
 mod ledger;
@@ -16,6 +17,7 @@ mod store;
 mod transaction;
 mod verify;
 
+pub use board::Board;
 pub use lease::Lease;
 pub use ledger::{Clock, Ledger};
 pub use postgres::{connect_postgres, describe as describe_postgres_error};

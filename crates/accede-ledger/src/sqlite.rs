@@ -24,6 +24,7 @@ pub const SCHEMA: &str = "
         PRIMARY KEY (kind, key)
     );
     CREATE INDEX lists ON records (kind, list, place) WHERE list IS NOT NULL;
+    CREATE TABLE board (kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key));
 ";
 
 pub struct Sqlite {

@@ -104,6 +104,7 @@ impl World<'_> {
         let next_policy = if changes_policy { self.below(self.policies.len()) } else { policy_of(&old) };
         let new = lock(&self.branch).make_commit(next_policy);
         let run = CheckRun {
+            worker: None,
             key: new.to_string(),
             name: "tests".to_owned(),
             run: policy.checks["tests"].run.clone(),

@@ -36,7 +36,7 @@ pub fn repeat<M: PartialEq>(
 }
 
 /// Changes whenever there may be something new to decide.
-pub fn queue_mark(caller: &Caller) -> Result<(String, Option<Oid>)> {
+pub fn queue_mark(caller: &Caller) -> Result<(String, Option<Oid>, bool)> {
     let units = caller.engine.read(|state| state.select::<Unit>(Select::list(Unit::QUEUE)))?;
     if units.is_empty() {
         return Ok(Default::default());
@@ -47,7 +47,8 @@ pub fn queue_mark(caller: &Caller) -> Result<(String, Option<Oid>)> {
         (&unit.name, unit.state, proposal, &unit.reviews, unit.consents.len())
     });
     let approvals = caller.engine.read(|state| state.select::<Approval>(Select::Lists("")))?;
-    Ok((digest(&(standings.collect::<Vec<_>>(), approvals)), caller.engine.rules()?.tip))
+    let lacks_worker = caller.engine.missing_worker()?.is_some();
+    Ok((digest(&(standings.collect::<Vec<_>>(), approvals)), caller.engine.rules()?.tip, lacks_worker))
 }
 
 /// Changes whenever there may be something new to send.
@@ -62,6 +63,7 @@ pub fn start(caller: &Caller) {
     keep(caller, SHORTEST_REST, outbox_mark, |caller| {
         caller.engine.send_effects(&caller.actor, None, Duration::ZERO)
     });
+    keep(caller, LONGEST_REST, |_| (), |caller| caller.engine.tidy_jobs());
     let log_length = |caller: &Caller| caller.engine.ledger.next().map(|next| next.number);
     keep(caller, SHORTEST_REST, log_length, crate::ops::flow::adopt_runs);
     let no_news = |_: &Caller| ();

@@ -74,6 +74,9 @@ pub struct CheckRun {
     pub ending: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub output: String,
+    /// The worker whose word this is, unless the coordinator ran the check itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub worker: Option<String>,
 }
 
 impl Record for CheckRun {

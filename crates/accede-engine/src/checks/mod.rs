@@ -3,7 +3,8 @@
 mod tree;
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use accede_core::policy::Check;
 use accede_core::records::CheckRun;
@@ -11,9 +12,10 @@ use accede_core::state::Records;
 use accede_core::{Actor, Code, Event, Finding, Oid, Policy, Result, digest};
 use accede_git::Repository;
 
+use crate::jobs::{About, CheckOrder, Order, Outcome, Run, Verdict};
 use crate::plan::Planned;
 use crate::{Engine, Progress};
-use tree::CheckTree;
+pub(crate) use tree::CheckTree;
 
 /// A check that a batch must pass.
 #[derive(Clone, Debug)]
@@ -61,32 +63,54 @@ pub fn required(policy: &Policy, batch: &[Planned]) -> Vec<Required> {
     all
 }
 
-/// Runs checks in the warm tree, and never the same one twice on the same tree.
+/// A commit to check, and what it holds.
+pub struct Subject<'a> {
+    pub commit: &'a Oid,
+    pub label: String,
+    pub units: Vec<String>,
+    /// Set by whoever no longer wants the result.
+    pub stop: AtomicBool,
+}
+
+impl<'a> Subject<'a> {
+    /// `commit` is the trunk with these tasks on it.
+    pub fn of(commit: &'a Oid, tasks: &[Planned]) -> Self {
+        let names: Vec<&str> = tasks.iter().map(|planned| planned.work.task.name.as_str()).collect();
+        let label = match names[..] {
+            [] => "the trunk".to_owned(),
+            [first, _, _, _, .., last] => format!("{} tasks, {first} to {last}", names.len()),
+            _ => names.join(" + "),
+        };
+        let units = tasks.iter().flat_map(|planned| planned.work.task.units.clone()).collect();
+        Self { commit, label, units, stop: AtomicBool::new(false) }
+    }
+}
+
+/// Has checks run, from any number of threads, and never the same one twice on the same tree.
 pub struct Checker<'a> {
     engine: &'a Engine,
     repository: &'a Repository,
     /// Who records the results. With nobody, they are forgotten.
     actor: Option<&'a Actor>,
     /// Failures count only here, so that submitting again runs a check again.
-    runs: HashMap<String, CheckRun>,
+    runs: Mutex<HashMap<String, CheckRun>>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(engine: &'a Engine, repository: &'a Repository, actor: Option<&'a Actor>) -> Self {
-        Self { engine, repository, actor, runs: HashMap::new() }
+        Self { engine, repository, actor, runs: Mutex::default() }
     }
 
-    /// Runs them in turn on a commit, and gives their keys or the first failure. `label` says what the commit holds.
+    /// Runs them in turn, and gives their keys or the first failure.
     pub fn run_all(
-        &mut self,
+        &self,
         policy: &Policy,
         checks: &[Required],
-        commit: &Oid,
-        label: &str,
+        subject: &Subject,
     ) -> Result<Result<Vec<String>, Box<Failure>>> {
         let mut keys = Vec::new();
         for required in checks {
-            let run = self.run(policy, required, commit, label)?;
+            let run = self.run(policy, required, subject)?;
             if !run.passed {
                 return Ok(Err(Box::new(Failure { required: required.clone(), run })));
             }
@@ -95,17 +119,11 @@ impl<'a> Checker<'a> {
         Ok(Ok(keys))
     }
 
-    pub fn run(
-        &mut self,
-        policy: &Policy,
-        required: &Required,
-        commit: &Oid,
-        label: &str,
-    ) -> Result<CheckRun> {
-        let key = self.key(policy, required, commit)?.0;
+    pub fn run(&self, policy: &Policy, required: &Required, subject: &Subject) -> Result<CheckRun> {
+        let key = self.key(policy, required, subject.commit)?.0;
         match self.engine.read(|state| state.get::<CheckRun>(&key))?.filter(|run| run.passed) {
             Some(run) => Ok(run),
-            None => self.run_now(policy, required, commit, label),
+            None => self.run_now(policy, required, subject),
         }
     }
 
@@ -117,43 +135,41 @@ impl<'a> Checker<'a> {
 
     /// Like [`Self::run`], with no trust in an earlier pass's result. Blame needs that: a tree
     /// that passed yesterday fails today if a service is down or a certificate has expired.
-    pub fn run_now(
-        &mut self,
-        policy: &Policy,
-        required: &Required,
-        commit: &Oid,
-        label: &str,
-    ) -> Result<CheckRun> {
-        let Required { name, check, .. } = required;
+    pub fn run_now(&self, policy: &Policy, required: &Required, subject: &Subject) -> Result<CheckRun> {
+        let (Required { name, check, .. }, Subject { commit, label, units, stop }) = (required, subject);
         let (key, tree) = self.key(policy, required, commit)?;
-        if let Some(run) = self.runs.get(&key) {
+        if let Some(run) = self.runs().get(&key) {
             return Ok(run.clone());
         }
         self.engine.report(Progress::Step(&format!("running `{name}` on {label}")));
-        let started = Instant::now();
-        let check_tree = CheckTree::new(self.engine, self.repository, policy);
-        let (mut failure, mut retries) = (check_tree.run(check, commit)?, 0);
-        while failure.is_some() && retries < check.retries {
-            (failure, retries) = (check_tree.run(check, commit)?, retries + 1);
-        }
-        let passed = failure.is_none();
-        let (ending, output) = failure.unwrap_or_default();
-        let milliseconds = started.elapsed().as_millis() as u64;
-        let (name, run, flaky) = (name.clone(), check.run.clone(), passed && retries > 0);
-        let run = CheckRun { key, name, run, tree, passed, flaky, milliseconds, ending, output };
-        let verdict = if flaky {
-            "passed on a retry"
-        } else if passed {
-            "passed"
-        } else {
-            &run.ending
+        let run = Run::Check(CheckOrder {
+            check: check.clone(),
+            setup: policy.workspace.setup.clone(),
+            caches: policy.checks.values().flat_map(|check| check.caches.clone()).collect(),
+            ports: policy.workspace.ports,
+        });
+        let order = Order { commit: (*commit).clone(), withheld: self.engine.secrets(policy)?, run };
+        let about = About { name: name.clone(), label: label.clone(), units: units.clone() };
+        let Outcome { verdict, ending, output, milliseconds, worker } =
+            self.engine.carry_out(&about, &order, stop)?;
+        let (passed, flaky, said) = match verdict {
+            Verdict::Passed => (true, false, "passed"),
+            Verdict::Flaky => (true, true, "passed on a retry"),
+            Verdict::Failed | Verdict::Rejected => (false, false, ending.as_str()),
         };
-        let seconds = started.elapsed().as_secs_f64();
-        self.engine.report(Progress::Note(&format!("`{}` {verdict} on {label} ({seconds:.1}s)", run.name)));
+        let seconds = milliseconds as f64 / 1000.0;
+        let place = worker.as_ref().map(|worker| format!(", worker {worker}")).unwrap_or_default();
+        self.engine.report(Progress::Note(&format!("`{name}` {said} on {label} ({seconds:.1}s{place})")));
+        let (name, run) = (name.clone(), check.run.clone());
+        let run = CheckRun { key, name, run, tree, passed, flaky, milliseconds, ending, output, worker };
         if let Some(actor) = self.actor {
             self.engine.ledger.log(actor, Event::Checked(run.clone()))?;
         }
-        self.runs.insert(run.key.clone(), run.clone());
+        self.runs().insert(run.key.clone(), run.clone());
         Ok(run)
+    }
+
+    fn runs(&self) -> MutexGuard<'_, HashMap<String, CheckRun>> {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,17 +1,16 @@
-//! The one worktree in which checks run: warm, but never dirty.
+//! The worktree in which checks run: warm, but never dirty.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use accede_core::policy::Check;
 use accede_core::validate::gate;
-use accede_core::{Context, Oid, Policy, Result};
+use accede_core::{Context, Oid, Result};
 use accede_git::{Found, Git, Repository, git_dir_of, lock, look};
 use serde::{Deserialize, Serialize};
 
+use crate::jobs::{CheckOrder, Outcome, Running, Verdict};
 use crate::process::{CANNOT_START, Process};
 use crate::units::ports;
-use crate::{Engine, Progress};
 
 /// A change to a file with such a name means that the set-up must run again.
 const LOCK_FILES: [&str; 10] = [
@@ -47,21 +46,40 @@ struct Setup {
 }
 
 pub struct CheckTree<'a> {
-    engine: &'a Engine,
+    running: Running<'a>,
     repository: &'a Repository,
-    policy: &'a Policy,
+    order: &'a CheckOrder,
     path: PathBuf,
 }
 
 impl<'a> CheckTree<'a> {
-    pub fn new(engine: &'a Engine, repository: &'a Repository, policy: &'a Policy) -> Self {
-        Self { engine, repository, policy, path: repository.home().join(".check") }
+    pub(crate) fn new(running: Running<'a>, order: &'a CheckOrder) -> Self {
+        Self { running, repository: running.site.repository, order, path: running.site.tree(".check") }
     }
 
-    /// Runs a check once on a commit. `None` is a pass.
-    pub fn run(&self, check: &Check, commit: &Oid) -> Result<Option<Failed>> {
+    pub fn run_with_retries(&self) -> Result<Outcome> {
+        let commit = &self.running.order.commit;
+        let (mut failure, mut retries) = (self.run(commit)?, 0);
+        while failure.is_some() && retries < self.order.check.retries && !self.running.is_stopped() {
+            (failure, retries) = (self.run(commit)?, retries + 1);
+        }
+        let verdict = match (&failure, retries) {
+            (Some(_), _) => Verdict::Failed,
+            (None, 0) => Verdict::Passed,
+            (None, _) => Verdict::Flaky,
+        };
+        let (ending, output) = failure.unwrap_or_default();
+        Ok(Outcome::new(verdict, ending, output))
+    }
+
+    fn state_file(&self, ending: &str) -> PathBuf {
+        self.repository.state_dir().join(self.running.site.own("check") + ending)
+    }
+
+    /// Runs the check once. `None` is a pass.
+    fn run(&self, commit: &Oid) -> Result<Option<Failed>> {
         // The last check's processes hold this lock until they are dead, even if their accede was killed.
-        let turn = lock(&self.repository.state_dir().join("check.lock"))?;
+        let turn = lock(&self.state_file(".lock"))?;
         if !self.path.join(".git").is_file() || self.prepare(commit).is_err() {
             self.repository.add_scratch_worktree(&self.path, commit)?;
             match self.prepare(commit) {
@@ -78,10 +96,10 @@ impl<'a> CheckTree<'a> {
                 }
             }
         }
-        if let Some((ending, output)) = self.set_up(check, commit, &turn)? {
+        if let Some((ending, output)) = self.set_up(commit, &turn)? {
             return Ok(Some((format!("could not start, as the set-up {ending},"), output)));
         }
-        let failed = self.execute(&check.run, check, &turn)?;
+        let failed = self.execute(&self.order.check.run, &turn)?;
         if failed.is_some() || self.unchanged(commit).is_some() {
             return Ok(failed);
         }
@@ -123,7 +141,7 @@ impl<'a> CheckTree<'a> {
     }
 
     fn clean(&self) -> Result<()> {
-        let caches = self.policy.checks.values().flat_map(|check| &check.caches);
+        let caches = self.order.caches.iter();
         self.git(["clean", "-ffdxq"]).args(caches.map(|cache| format!("--exclude={cache}"))).run().map(drop)
     }
 
@@ -140,15 +158,15 @@ impl<'a> CheckTree<'a> {
         Ok(())
     }
 
-    fn set_up(&self, check: &Check, commit: &Oid, turn: &File) -> Result<Option<Failed>> {
-        let Some(command) = &self.policy.workspace.setup else { return Ok(None) };
-        let marker = self.repository.state_dir().join("check-setup.json");
+    fn set_up(&self, commit: &Oid, turn: &File) -> Result<Option<Failed>> {
+        let Some(command) = &self.order.setup else { return Ok(None) };
+        let marker = self.state_file("-setup.json");
         let last = fs::read(&marker).ok().and_then(|bytes| serde_json::from_slice::<Setup>(&bytes).ok());
         if last.is_some_and(|last| last.command == *command && self.still_serves(&last, commit)) {
             return Ok(None);
         }
         fs::write(&marker, "").context("note the check tree's set-up")?;
-        let failed = self.execute(command, check, turn)?;
+        let failed = self.execute(command, turn)?;
         if failed.is_none() {
             let made = self.git(["ls-files", "--others", "--directory", "-z"]).fields()?;
             let setup = serde_json::to_vec(&Setup { command: command.clone(), commit: commit.clone(), made });
@@ -170,19 +188,15 @@ impl<'a> CheckTree<'a> {
             && changes.is_ok_and(|changes| !changes.iter().any(|change| matters(&change.path)))
     }
 
-    fn execute(&self, command: &str, check: &Check, turn: &File) -> Result<Option<Failed>> {
-        let on_line = |line: &str| self.engine.report(Progress::Output(line));
+    fn execute(&self, command: &str, turn: &File) -> Result<Option<Failed>> {
         let held = turn.try_clone().context("share the check tree's lock")?;
-        let mut process =
-            Process::shell(command, &self.path).timeout(check.timeout.0).hold(held).on_line(&on_line);
-        let variables =
-            ports::environment(&self.path, &ports::for_checks(self.repository.root(), self.policy));
-        // Proposed code is no owner, and gets no secret.
-        for (name, value) in variables.into_iter().chain([("ACCEDE_AGENT".to_owned(), "check".into())]) {
+        let mut process = Process::shell(command, &self.path).timeout(self.order.check.timeout.0).hold(held);
+        let slot = self.running.site.slot.unwrap_or(0);
+        let ports = ports::for_checks(self.repository.root(), slot, self.order.ports);
+        for (name, value) in ports::environment(&self.path, &ports) {
             process = process.env(name, value);
         }
-        let secrets = self.engine.secrets(self.policy)?;
-        Ok(match process.without(secrets).run() {
+        Ok(match self.running.confine(process, "check").run() {
             Ok(finished) if finished.succeeded() => None,
             Ok(finished) => Some((finished.ending.to_string(), finished.tail)),
             Err(error) if error.code == CANNOT_START => Some(("could not start".to_owned(), error.message)),

@@ -9,7 +9,7 @@ use super::pass::Pass;
 use crate::plan::{Dependencies, Planned, Planner, Work};
 use crate::{Rules, commit};
 
-const LARGEST_BATCH: usize = 64;
+pub const LARGEST_BATCH: usize = 64;
 
 impl Pass<'_> {
     /// Tasks that fail are judged and dismissed on the way. The batch's own stay in `waiting`.

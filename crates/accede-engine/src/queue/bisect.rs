@@ -1,41 +1,48 @@
 //! Checking a batch, and on failure finding the first task that breaks it.
 
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::channel;
+
 use accede_core::{Code, Policy, Result};
 
+use super::Search;
 use super::partner::Loser;
 use super::pass::Pass;
 use crate::Rules;
-use crate::checks::{self, Failure};
+use crate::checks::{self, Failure, Subject};
+use crate::jobs::STOPPED;
 use crate::plan::Planned;
+
+/// For each prefix that was checked, the keys of its passes or its first failure.
+type Results = HashMap<usize, Result<Vec<String>, Box<Failure>>>;
 
 impl Pass<'_> {
     pub(super) fn check_and_land(&mut self, rules: &Rules, batch: &[Planned]) -> Result<()> {
         // A policy change is alone in its batch, and must pass its new checks.
         let policy = batch[0].policy.as_ref().unwrap_or(&rules.policy);
-        let mut failure = match self.check(policy, batch)? {
-            Ok(keys) => return self.land(rules, batch, keys).map(drop),
-            Err(failure) => failure,
-        };
-        let (mut good, mut bad, mut keys) = (0, batch.len(), Vec::new());
-        while bad - good > 1 {
-            let middle = good.midpoint(bad);
-            match self.check(policy, &batch[..middle])? {
-                Ok(passed) => (good, keys) = (middle, passed),
-                Err(failed) => (bad, failure) = (middle, failed),
-            }
+        if self.hold_for_worker(policy, batch)? {
+            return Ok(());
         }
+        let (mut search, mut results) = (Search::new(batch.len()), Results::new());
+        while let prefixes @ [_, ..] = &search.next(self.engine.worker_slots()?)[..] {
+            self.check_at_once(policy, batch, prefixes, &mut search, &mut results)?;
+        }
+        let good = search.good();
+        let keys = results.remove(&good).and_then(Result::ok).unwrap_or_default();
+        let Some(Err(failure)) = results.remove(&(good + 1)) else {
+            return self.land(rules, &batch[..good], keys).map(drop);
+        };
         // The task is to blame only if this very check was seen to pass just before it.
         let suspect = &batch[good];
         let is_own =
             failure.required.task.as_ref() == Some(&suspect.work.task.name) || suspect.policy.is_some();
         let without = match is_own {
             true => None,
-            false => Some(self.checker.run_now(
-                policy,
-                &failure.required,
-                &suspect.before,
-                &label(&batch[..good]),
-            )?),
+            false => {
+                let before = Subject::of(&suspect.before, &batch[..good]);
+                Some(self.checker.run_now(policy, &failure.required, &before)?)
+            }
         };
         if !self.land(rules, &batch[..good], keys)? {
             return Ok(());
@@ -61,17 +68,50 @@ impl Pass<'_> {
         }
     }
 
-    fn check(&mut self, policy: &Policy, prefix: &[Planned]) -> Result<Result<Vec<String>, Box<Failure>>> {
-        let commit = &prefix[prefix.len() - 1].after;
-        self.checker.run_all(policy, &checks::required(policy, prefix), commit, &label(prefix))
+    /// With nobody to run checks, holds the tasks that need one. Says whether there were any.
+    fn hold_for_worker(&mut self, policy: &Policy, batch: &[Planned]) -> Result<bool> {
+        let Some(finding) = self.engine.missing_worker()? else { return Ok(false) };
+        let needs_check =
+            |planned: &&Planned| !checks::required(policy, std::slice::from_ref(planned)).is_empty();
+        let held: Vec<Planned> = batch.iter().filter(needs_check).cloned().collect();
+        self.hold_all(&held, &finding).map(|()| !held.is_empty())
     }
-}
 
-pub(super) fn label(prefix: &[Planned]) -> String {
-    let names: Vec<&str> = prefix.iter().map(|planned| planned.work.task.name.as_str()).collect();
-    match names[..] {
-        [] => "the trunk".to_owned(),
-        [first, _, _, _, .., last] => format!("{} tasks, {first} to {last}", names.len()),
-        _ => names.join(" + "),
+    /// One round of the search. A run is stopped as soon as another's result makes it needless.
+    fn check_at_once(
+        &self,
+        policy: &Policy,
+        batch: &[Planned],
+        prefixes: &[usize],
+        search: &mut Search,
+        results: &mut Results,
+    ) -> Result<()> {
+        let subject = |&length: &usize| (length, Subject::of(&batch[length - 1].after, &batch[..length]));
+        let subjects: Vec<(usize, Subject)> = prefixes.iter().map(subject).collect();
+        std::thread::scope(|scope| {
+            let (sender, finished) = channel();
+            for (length, subject) in &subjects {
+                let (sender, required) = (sender.clone(), checks::required(policy, &batch[..*length]));
+                scope.spawn(move || {
+                    drop(sender.send((*length, self.checker.run_all(policy, &required, subject))))
+                });
+            }
+            drop(sender);
+            let mut outcome = Ok(());
+            for (length, result) in finished {
+                match result {
+                    Ok(result) => {
+                        search.record(length, result.is_ok());
+                        results.insert(length, result);
+                    }
+                    Err(error) if error.code == STOPPED => {}
+                    Err(error) => outcome = outcome.and(Err(error)),
+                }
+                let needless =
+                    subjects.iter().filter(|(length, _)| outcome.is_err() || !search.wants(*length));
+                needless.for_each(|(_, subject)| subject.stop.store(true, Ordering::Relaxed));
+            }
+            outcome
+        })
     }
 }

@@ -6,9 +6,11 @@ mod direct;
 mod drive;
 mod partner;
 mod pass;
+mod search;
 mod trial;
 
 use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
 
 use accede_core::records::{Intent, Unit};
 use accede_core::state::{Records, Select};
@@ -20,9 +22,26 @@ use crate::commit::{self, Published};
 use crate::plan::Work;
 use crate::trunk::GitTrunk;
 
+pub use batch::LARGEST_BATCH;
 pub(crate) use drive::Pause;
+pub use search::Search;
 
 const QUEUE_LEASE: &str = "queue";
+
+/// Does `work` for each item, so many at once.
+pub(crate) fn in_parallel<T: Sync>(
+    items: &[T],
+    at_once: usize,
+    work: impl Fn(&T) -> Result<()> + Sync,
+) -> Result<()> {
+    let left = Mutex::new(items.iter());
+    let next = || left.lock().unwrap_or_else(PoisonError::into_inner).next();
+    std::thread::scope(|scope| {
+        let start = |_| scope.spawn(|| std::iter::from_fn(next).try_for_each(&work));
+        let threads: Vec<_> = (0..at_once.max(1).min(items.len())).map(start).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("the work does not panic"))
+    })
+}
 
 impl Engine {
     /// The tasks with a proposal waiting, by their oldest one.

@@ -9,7 +9,7 @@ use accede_core::{Code, Oid, Policy, Result};
 use accede_git::{Merge, Repository};
 
 use super::pass::Pass;
-use crate::checks::{Checker, Failure};
+use crate::checks::{Checker, Failure, Subject};
 use crate::plan::{Culprit, Planned, culprits, repair};
 
 /// A task that turned a passing tree into a failing one.
@@ -29,7 +29,7 @@ pub(super) enum Partner {
 
 impl Loser {
     /// Tries the task on ever later trunks. Most failures are the task's own, so the earliest comes first.
-    pub(super) fn partner(&self, repository: &Repository, checker: &mut Checker) -> Result<Partner> {
+    pub(super) fn partner(&self, repository: &Repository, checker: &Checker) -> Result<Partner> {
         let Planned { work, before, .. } = &self.planned;
         let heads: Vec<&Oid> = work.units.iter().flat_map(Unit::head).collect();
         let mut landed = Vec::new();
@@ -46,7 +46,7 @@ impl Loser {
         else {
             return Ok(Partner::Nobody);
         };
-        let mut passes = |count: usize| -> Result<Option<bool>> {
+        let passes = |count: usize| -> Result<Option<bool>> {
             let last = count.checked_sub(1).map(|index| &landed[index]);
             let mut commit = last.map_or(&start, |last| &last.commit).clone();
             for head in &heads {
@@ -55,7 +55,8 @@ impl Loser {
             }
             let setting = last.map_or("alone".to_owned(), |last| format!("after {}", last.name));
             let label = format!("{} {setting}", work.task.name);
-            Ok(Some(checker.run(&self.policy, &self.failure.required, &commit, &label)?.passed))
+            let subject = Subject { label, ..Subject::of(&commit, std::slice::from_ref(&self.planned)) };
+            Ok(Some(checker.run(&self.policy, &self.failure.required, &subject)?.passed))
         };
         match passes(0)? {
             Some(true) => {}
@@ -89,7 +90,7 @@ impl Loser {
 }
 
 impl Pass<'_> {
-    pub(super) fn explain(&mut self, loser: &Loser) -> Result<Vec<Judgement>> {
+    pub(super) fn explain(&self, loser: &Loser) -> Result<Vec<Judgement>> {
         let work = &loser.planned.work;
         let finding = match loser.failure.required.task.as_ref().filter(|task| **task != work.task.name) {
             Some(task) => {
@@ -102,7 +103,7 @@ impl Pass<'_> {
                     .finding(Code::CheckFailed, &format!("with this change, and is a condition of {task}"))
                     .with(units)
             }
-            None => loser.finding(self.repository, loser.partner(self.repository, &mut self.checker)?)?,
+            None => loser.finding(self.repository, loser.partner(self.repository, &self.checker)?)?,
         };
         let with_code: Vec<String> =
             work.units.iter().filter(|unit| unit.head().is_some()).map(|unit| unit.name.clone()).collect();

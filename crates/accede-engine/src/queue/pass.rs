@@ -6,6 +6,7 @@ use accede_core::validate::Judgement;
 use accede_core::{Actor, Code, Finding, Result};
 use accede_git::Repository;
 
+use super::in_parallel;
 use super::partner::Loser;
 use crate::checks::Checker;
 use crate::commit::{self, Batch, Published};
@@ -65,10 +66,8 @@ impl<'a> Pass<'a> {
             }
         }
         // Looking for partners costs check runs, so it comes after the good work has landed.
-        for loser in std::mem::take(&mut pass.losers) {
-            let judgements = pass.explain(&loser)?;
-            engine.record(actor, judgements)?;
-        }
+        let at_once = if pass.losers.len() > 1 { engine.worker_slots()? } else { 1 };
+        in_parallel(&pass.losers, at_once, |loser| engine.record(actor, pass.explain(loser)?))?;
         Ok(pass.landed)
     }
 
@@ -82,7 +81,7 @@ impl<'a> Pass<'a> {
         self.engine.record(self.actor, judgements)
     }
 
-    fn hold_all(&mut self, batch: &[Planned], finding: &Finding) -> Result<()> {
+    pub fn hold_all(&mut self, batch: &[Planned], finding: &Finding) -> Result<()> {
         batch.iter().try_for_each(|planned| {
             self.judge(&planned.work, planned.work.judge(std::slice::from_ref(finding)))
         })

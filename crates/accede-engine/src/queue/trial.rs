@@ -5,10 +5,9 @@ use accede_core::state::Records;
 use accede_core::{Actor, Code, Error, Finding, Manifest, Oid, Result};
 use accede_git::Repository;
 
-use super::bisect::label;
 use super::partner::Loser;
 use crate::Engine;
-use crate::checks::{self, Checker, Failure};
+use crate::checks::{self, Checker, Failure, Subject};
 use crate::plan::{Planned, Planner, Work};
 
 impl Engine {
@@ -50,18 +49,26 @@ impl Engine {
         if !run || findings.iter().any(Finding::blocks) {
             return Ok(findings);
         }
-        let mut checker = Checker::new(self, repository, None);
+        let checker = Checker::new(self, repository, None);
         let required = checks::required(&policy, &batch);
+        if let Some(Finding { message, hints, .. }) = self.missing_worker()?.filter(|_| !required.is_empty())
+        {
+            let error = Error { hints, ..Error::refused("no-worker", message) };
+            return Err(error.hint("or ask without running the checks: --no-run"));
+        }
         let last = batch.last().map_or(&onto, |last| &last.after);
-        let Err(mut failure) = checker.run_all(&policy, &required, last, &label(&batch))? else {
+        let Err(mut failure) = checker.run_all(&policy, &required, &Subject::of(last, &batch))? else {
             return Ok(findings);
         };
         for (index, planned) in batch.iter().enumerate().rev() {
-            let run =
-                checker.run_now(&policy, &failure.required, &planned.before, &label(&batch[..index]))?;
+            let run = checker.run_now(
+                &policy,
+                &failure.required,
+                &Subject::of(&planned.before, &batch[..index]),
+            )?;
             if run.passed {
                 let loser = Loser { planned: planned.clone(), failure: *failure, policy };
-                let finding = loser.finding(repository, loser.partner(repository, &mut checker)?)?;
+                let finding = loser.finding(repository, loser.partner(repository, &checker)?)?;
                 findings.push(for_ref(&planned.work.task.name, finding));
                 return Ok(findings);
             }

@@ -8,13 +8,14 @@ use std::path::Path;
 
 use accede_core::records::Unit;
 use accede_core::state::{Record, Records, Select, State};
-use accede_core::{Error, Event, Policy, Result, digest};
+use accede_core::{Error, Event, Result, digest};
 use accede_ledger::Transaction;
 use serde::{Deserialize, Serialize};
 
 /// Below the range from which systems pick ports for outgoing connections.
 const UNIT_PORTS: Range<u16> = 20_000..32_000;
 const CHECK_PORTS: Range<u16> = 15_000..20_000;
+const PORTS_APART: u16 = 150;
 
 /// Ports go round, so that one is not given out again while its last user may still be listening.
 #[derive(Serialize, Deserialize)]
@@ -63,8 +64,11 @@ pub(super) fn allot(transaction: &mut Transaction, project: &Path, count: u8) ->
     Ok(ports)
 }
 
-pub(crate) fn for_checks(project: &Path, policy: &Policy) -> Vec<u16> {
-    free(CHECK_PORTS, first(&CHECK_PORTS, project)).take(policy.workspace.ports.into()).collect()
+/// A worker's slots look for theirs far apart, since a port is free until a check listens on it.
+pub(crate) fn for_checks(project: &Path, slot: u8, count: u8) -> Vec<u16> {
+    let Range { start, end } = CHECK_PORTS;
+    let offset = first(&CHECK_PORTS, project) - start + u16::from(slot) * PORTS_APART;
+    free(CHECK_PORTS, start + offset % (end - start)).take(count.into()).collect()
 }
 
 /// The variables for a command that runs in `tree`.

@@ -32,6 +32,9 @@ const SCHEMA: &str = r#"
         PRIMARY KEY (kind, key)
     );
     CREATE INDEX IF NOT EXISTS lists ON records (kind, list, place) WHERE list IS NOT NULL;
+    CREATE UNLOGGED TABLE IF NOT EXISTS board (
+        kind TEXT COLLATE "C", key TEXT COLLATE "C", body TEXT NOT NULL, PRIMARY KEY (kind, key)
+    );
 "#;
 
 #[derive(Clone)]

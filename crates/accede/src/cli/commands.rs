@@ -36,6 +36,7 @@ pub enum Command {
     Observed(ops::observed::Observed),
     Withdraw(ops::withdraw::Withdraw),
     Retire(ops::retire::Retire),
+    Jobs(ops::jobs::Jobs),
     Log(ops::log::Log),
     Doctor(ops::doctor::Doctor),
     /// List, claim and edit work items
@@ -124,6 +125,7 @@ impl Command {
             Self::Observe(observe) => observe.run(invocation),
             Self::Observed(observed) => invocation.perform(&observed),
             Self::Withdraw(withdraw) => invocation.perform(&withdraw),
+            Self::Jobs(jobs) => invocation.perform(&jobs),
             Self::Log(log) => invocation.perform(&log),
             Self::Budget(command) => command.run(invocation),
             Self::Value(command) => command.run(invocation),

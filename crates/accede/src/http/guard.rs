@@ -1,4 +1,4 @@
-//! What every request must pass, in order: Host and Origin, its token, that token's limits, size and speed.
+//! What every request must pass, in order: Host and Origin, its token and that token's kind, its limits, size and speed.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -21,7 +21,7 @@ use super::{AGENT, DIRECTORY, Refusal, SESSION, Server};
 use crate::Caller;
 use crate::asynchronous::blocking;
 use crate::ops::LARGEST_REQUEST;
-use crate::ops::token::Holder;
+use crate::ops::token::{Holder, TokenKind};
 
 /// A request that has passed. It counts against its token's limit for as long as any clone lives.
 #[derive(Clone)]
@@ -41,6 +41,7 @@ pub async fn admit(
     let secret: Arc<str> =
         bearer(&head.headers).ok_or_else(|| unauthorised("this call has no token"))?.into();
     let holder = holder(&server, &secret).await?;
+    check_kind(&holder, head.uri.path())?;
     let permit = Arc::new(server.limits.take(&holder.name)?);
 
     let decoded =
@@ -69,6 +70,18 @@ pub async fn holder(server: &Server, secret: &Arc<str>) -> Result<Holder, Refusa
     let (engine, secret) = (server.caller.engine.clone(), secret.clone());
     let holder = blocking(move || engine.ledger.read(|state| Holder::of(state, &secret))).await?;
     holder.ok_or_else(|| unauthorised("this token was never issued, or has been revoked"))
+}
+
+/// A worker runs proposed code, so its token is the likeliest to be stolen. Whoever answers a job says what passed.
+fn check_kind(holder: &Holder, path: &str) -> Result<(), Refusal> {
+    let error = match (holder.kind == TokenKind::Worker, path.starts_with(super::workers::PREFIX)) {
+        (true, false) => Error::refused("worker-token", "a worker's token can only take and answer jobs")
+            .hint("it is for: accede worker"),
+        (false, true) => Error::refused("worker-only", "only a worker's token can take and answer jobs")
+            .hint("an owner makes one with: accede token issue NAME --worker"),
+        _ => return Ok(()),
+    };
+    Err(Refusal(StatusCode::FORBIDDEN, error))
 }
 
 /// Keeps out pages of other sites, and names that were made to resolve to this machine.

@@ -12,6 +12,7 @@ mod openapi;
 mod operations;
 mod refusal;
 mod tls;
+pub(crate) mod workers;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -174,6 +175,7 @@ fn router(server: &Arc<Server>) -> Router {
         .merge(a2a::routes())
         .merge(clients::routes())
         .route("/v1/events", get(events::stream))
+        .merge(workers::routes())
         .route("/metrics", get(metrics::show))
         .route("/openapi.json", get(async || reply(StatusCode::OK, &openapi())))
         .route("/mcp", any(async move |request: axum::extract::Request| mcp.handle(request).await))

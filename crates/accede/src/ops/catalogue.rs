@@ -24,6 +24,7 @@ pub static CATALOGUE: &[Listing] = &[
     served::<observed::Observed>(),
     served::<withdraw::Withdraw>().tool(),
     local::<retire::Retire>(),
+    served::<jobs::Jobs>(),
     served::<log::Log>(),
     local::<ledger::LedgerMove>(),
     local::<doctor::Doctor>(),

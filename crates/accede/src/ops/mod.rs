@@ -17,6 +17,7 @@ pub mod guards;
 pub mod init;
 mod input;
 pub mod item;
+pub mod jobs;
 pub mod land;
 pub mod ledger;
 mod listing;

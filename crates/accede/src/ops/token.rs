@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use accede_core::state::{Record, Records, Select, State};
-use accede_core::{Actor, ActorKind, Context, Error, Event, Result, check_key, digest, quoted};
+use accede_core::{Actor, Context, Error, Event, Result, check_key, digest, quoted};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -11,16 +11,20 @@ use super::{Access, Operation, Report, request, response};
 use crate::Caller;
 
 request! {
-    /// As an owner, make the token with which an agent or a person calls the server. It is shown only once.
+    /// As an owner, make the token with which an agent, a person or a worker calls the server. It is shown only once.
     pub struct TokenIssue {
         /// Whom it stands for. A person is an owner unless the policy's `owners` leaves this name out.
         pub name: String,
-        #[arg(long, required_unless_present = "person", conflicts_with = "person")]
+        #[arg(long, required_unless_present_any = ["person", "worker"], conflicts_with_all = ["person", "worker"])]
         #[serde(default)]
         pub agent: bool,
         #[arg(long)]
         #[serde(default)]
         pub person: bool,
+        /// For `accede worker`: it can take and answer jobs, and do nothing else
+        #[arg(long, conflicts_with = "person")]
+        #[serde(default)]
+        pub worker: bool,
     }
 }
 
@@ -51,9 +55,19 @@ response! {
 response! {
     pub struct Holder {
         pub name: String,
-        pub kind: ActorKind,
+        pub kind: TokenKind,
         #[schemars(with = "String")]
         pub issued_at: Timestamp,
+    }
+}
+
+response! {
+    #[derive(Copy, PartialEq, Eq)]
+    #[serde(rename_all = "kebab-case")]
+    pub enum TokenKind {
+        Person,
+        Agent,
+        Worker,
     }
 }
 
@@ -85,9 +99,9 @@ impl Holder {
     /// An agent that has inherited a person's token is still an agent, named after both.
     pub(crate) fn actor(self, agent: Option<String>) -> Actor {
         match (self.kind, agent) {
-            (ActorKind::Agent, _) => Actor::agent(self.name),
-            (ActorKind::Person, Some(agent)) => Actor::agent(format!("{}/{agent}", self.name)),
-            (ActorKind::Person, None) => Actor::person(self.name),
+            (TokenKind::Agent | TokenKind::Worker, _) => Actor::agent(self.name),
+            (TokenKind::Person, Some(agent)) => Actor::agent(format!("{}/{agent}", self.name)),
+            (TokenKind::Person, None) => Actor::person(self.name),
         }
     }
 }
@@ -100,10 +114,11 @@ impl Operation for TokenIssue {
     fn run(&self, caller: &Caller) -> Result<TokenIssued> {
         let name = self.name.clone();
         check_key("a token's name", &name)?;
-        let kind = match (self.agent, self.person) {
-            (true, false) => ActorKind::Agent,
-            (false, true) => ActorKind::Person,
-            _ => return Err(Error::input("usage", "give either --agent or --person")),
+        let kind = match (self.agent, self.person, self.worker) {
+            (true, false, false) => TokenKind::Agent,
+            (false, true, false) => TokenKind::Person,
+            (false, false, true) => TokenKind::Worker,
+            _ => return Err(Error::input("usage", "give one of --agent, --person and --worker")),
         };
         let mut random = [0; 32];
         getrandom::fill(&mut random).context("make a secret")?;
@@ -162,7 +177,11 @@ impl Report for Holders {
             writeln!(out, "nobody has a token")?;
         }
         self.tokens.iter().try_for_each(|Holder { name, kind, issued_at }| {
-            let kind = if *kind == ActorKind::Agent { "an agent" } else { "a person" };
+            let kind = match kind {
+                TokenKind::Person => "a person",
+                TokenKind::Agent => "an agent",
+                TokenKind::Worker => "a worker",
+            };
             writeln!(out, "{name} has a token as {kind}, issued {}", crate::text::ago(*issued_at))
         })
     }
