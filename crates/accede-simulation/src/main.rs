@@ -1,4 +1,5 @@
 //! A seeded simulation of the real commit and outbox: `simulate COUNT [FIRST]`. One seed also prints its log.
+//! `simulate queues` is another simulation: see [`queues`].
 //!
 //! # The fault model
 //!
@@ -24,6 +25,7 @@ mod judge;
 mod marks;
 mod owners;
 mod policies;
+mod queues;
 mod receiver;
 mod trunk;
 mod world;
@@ -50,11 +52,15 @@ fn run(seeds: Range<u64>) -> Result<Marks, String> {
 }
 
 fn main() -> ExitCode {
+    if std::env::args().skip(1).eq(["queues"]) {
+        print!("{}", queues::table());
+        return ExitCode::SUCCESS;
+    }
     let numbers: Result<Vec<u64>, _> = std::env::args().skip(1).map(|word| word.parse()).collect();
     let outcome = match numbers.as_deref() {
         Ok(&[count]) => run(0..count),
         Ok(&[count, first]) => run(first..first.saturating_add(count)),
-        _ => Err("usage: simulate COUNT [FIRST]".to_owned()),
+        _ => Err("usage: simulate COUNT [FIRST], or simulate queues".to_owned()),
     };
     match &outcome {
         Ok(marks) => print!("{marks}"),
