@@ -40,8 +40,7 @@ impl Engine {
         let Some(Papers { job, order, trunk }) = papers.transpose()?.flatten() else {
             return Err(Error::refused("job-gone", "this job is over, or is another worker's"));
         };
-        if haves.len() > MOST_HAVES || !haves.iter().all(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        {
+        if haves.len() > MOST_HAVES || !haves.iter().all(|id| Oid::parse(id).is_ok()) {
             return Err(Error::input("bad-request", format!("`haves` takes up to {MOST_HAVES} commit ids")));
         }
         let repository = self.project.repository()?;

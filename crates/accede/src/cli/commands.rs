@@ -73,6 +73,7 @@ pub enum Command {
         harness: Option<crate::harness::Harness>,
     },
     Serve(crate::http::Serve),
+    Worker(crate::worker::Worker),
     /// Say who may call the server
     #[command(subcommand)]
     Token(TokenCommand),
@@ -133,6 +134,7 @@ impl Command {
             Self::Approval(command) => command.run(invocation),
             Self::Effect(command) => command.run(invocation),
             Self::Serve(serve) => super::servers::serve(invocation, serve),
+            Self::Worker(worker) => super::servers::work(invocation, worker),
             Self::Ledger(command) => command.run(invocation),
             Self::Token(command) => command.run(invocation),
             Self::Mcp { command } => super::servers::mcp(invocation, command),

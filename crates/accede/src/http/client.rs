@@ -50,6 +50,8 @@ pub struct Call {
     pub body: Bytes,
     /// Performing it twice is as performing it once, so it is sent again if its answer is lost.
     pub is_repeatable: bool,
+    /// For a call that is always quick: a server that takes longer is passed over.
+    pub longest: Option<Duration>,
 }
 
 /// Why a call has no response.
@@ -83,6 +85,7 @@ impl Client {
             headers: introduce(caller),
             body: body.into(),
             is_repeatable: O::IS_REPEATABLE,
+            longest: None,
         })
     }
 
@@ -188,7 +191,11 @@ impl Server {
             let request = self.agent.post(format!("{}{}", self.url, call.path));
             let request =
                 call.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-            let request = request.config().timeout_connect(Some(LONGEST_CONNECT)).build();
+            let request = request
+                .config()
+                .timeout_global(call.longest.or(Some(LONGEST_CALL)))
+                .timeout_connect(Some(LONGEST_CONNECT))
+                .build();
             request.send(&call.body[..]).map_err(|cause| self.unreached(cause))
         };
         let mut response = send()?;

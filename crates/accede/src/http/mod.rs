@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 use accede_core::records::{Effect, EffectState};
 use accede_core::state::{Records, Select};
 use accede_core::{Actor, Context, Error, Policy, Result, Span};
+use accede_engine::jobs::ProposedCode;
 use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use axum::response::Response;
@@ -29,7 +30,6 @@ use axum::routing::{any, get};
 use axum::{Router, middleware};
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::ops::{Report, response};
 use crate::{Caller, background};
@@ -67,6 +67,9 @@ pub struct Serve {
     /// Listen beyond loopback with no TLS, because a proxy in front does it
     #[arg(long, requires = "public_url", conflicts_with = "tls_cert")]
     behind_proxy: bool,
+    /// Run checks and other proposed code here while no worker is connected, though it could read this server's secrets
+    #[arg(long)]
+    run_checks: bool,
     /// The most calls a second for one token
     #[arg(long, value_name = "COUNT", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
@@ -107,6 +110,15 @@ struct Server {
 }
 
 impl Serve {
+    pub(crate) fn proposed_code(&self) -> ProposedCode {
+        match (self.run_checks, &self.public_url) {
+            (true, _) => ProposedCode::RunsHere,
+            // Without one, it can neither listen beyond loopback nor have a TLS key.
+            (false, Some(_)) => ProposedCode::StaysAway,
+            (false, None) => ProposedCode::RunsHereUnlessSecrets,
+        }
+    }
+
     /// Serves until it is told to stop, by SIGINT or SIGTERM.
     pub(crate) fn run(self, caller: &Caller, announce: impl FnOnce(&Listening) -> Result<()>) -> Result<()> {
         // Offline, it can still serve all that needs no trunk.
@@ -118,6 +130,9 @@ impl Serve {
         let mut caller = caller.acting_as(Actor::agent("server"))?;
         caller.offer(&self.flow)?;
         caller.keeps_workspaces = self.public_url.is_none() && !caller.engine.ledger.is_shared();
+        if let Some(reason) = caller.engine.keeps_code_away()? {
+            caller.note(&format!("this server {reason}, so it leaves checks to `accede worker`"));
+        }
         let runtime = crate::asynchronous::runtime()?;
         let outcome = runtime.block_on(async {
             let listener =
@@ -125,7 +140,7 @@ impl Serve {
             let address = listener.local_addr().context("find the address")?;
             let public = self.public_url.as_ref().and_then(Uri::authority);
             let url = public.map_or(format!("http://{address}"), |public| format!("https://{public}"));
-            let mut stop = stop_signal()?;
+            let mut stop = crate::asynchronous::stop_signal()?;
             let (limits, metrics, head) = (limits::Limits::new(self.rate), <_>::default(), <_>::default());
             let server = Arc::new(Server { caller, options: self, limits, metrics, head });
             announce(&Listening { url, address })?;
@@ -194,17 +209,6 @@ async fn health(State(server): State<Arc<Server>>) -> Response {
         Ok(_) => reply(StatusCode::OK, &json!({"healthy": true})),
         Err(_) => reply(StatusCode::SERVICE_UNAVAILABLE, &json!({"healthy": false})),
     }
-}
-
-fn stop_signal() -> Result<impl AsyncFnMut()> {
-    let listen = |kind| signal(kind).context("listen for signals");
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    Ok(async move || {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 /// Dying at any moment is safe, but an effect that is cut off in mid-send would need an owner.

@@ -99,7 +99,8 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] = &["demo", "guard", "hook", "mcp proxy", "observe", "rpc", "serve"];
+    const NOT_OPERATIONS: &[&str] =
+        &["demo", "guard", "hook", "mcp proxy", "observe", "rpc", "serve", "worker"];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use accede_core::records::{Unit, UnitState};
 use accede_core::state::Records;
-use accede_core::{Error, Oid, Result, check_name};
+use accede_core::{Code, Error, Finding, Oid, Result, check_name};
 use accede_engine::process::Process;
 use accede_engine::trunk::{GitTrunk, Trunk};
 use accede_engine::units::ports;
@@ -147,7 +147,7 @@ impl Start {
             workspace: path.clone(),
             base: tip.to_string(),
         };
-        let unit = if resumed.is_some() { caller.view(name)? } else { caller.perform(&record)? };
+        let mut unit = if resumed.is_some() { caller.view(name)? } else { caller.perform(&record)? };
 
         let furnish = || {
             if !is_standing {
@@ -171,6 +171,12 @@ impl Start {
                 item.map_or(name.clone(), |item| format!("--item {}", accede_core::quoted(&item.name)));
             furnish()
                 .map_err(|error| error.hint(format!("clear the cause, then repeat: accede start {again}")))?;
+        }
+        if let Some((command, reason)) = rules.policy.workspace.setup.as_ref().zip(engine.keeps_code_away()?)
+        {
+            let message = format!("the set-up has not run, since the server {reason}");
+            let finding = Finding::warn(Code::NoWorker, "setup", message);
+            unit.findings.push(finding.hint(format!("run it in the workspace: {command}")));
         }
         caller.look_around();
         Ok(unit)
@@ -205,6 +211,9 @@ fn adopt(trunk: &GitTrunk, branch: &str) -> Result<Option<PathBuf>> {
 
 fn set_up(caller: &Caller, rules: &Rules, unit: &UnitView, path: &Path) -> Result<()> {
     let Some(command) = &rules.policy.workspace.setup else { return Ok(()) };
+    if caller.engine.keeps_code_away()?.is_some() {
+        return Ok(());
+    }
     caller.engine.report(Progress::Step(&format!("setting up {}", unit.unit)));
     let on_line = |line: &str| caller.engine.report(Progress::Output(line));
     let process = Process::shell(command, path).env("ACCEDE_UNIT", &unit.unit).on_line(&on_line);

@@ -13,7 +13,7 @@ use crate::sandbox::{ACCEDE, NO_REVIEW, Sandbox, Shell};
 const ORDERS: &str = "[agents]\nmay = ['modify:**', 'set:**', 'effect:order']\n[effects.order]\napproval = false\n\
     run = { command = 'echo $KEY >> $SANDBOX/orders', secrets = ['KEY'] }\n";
 
-pub const RUNS_CHECKS: &[&str] = &[];
+pub const RUNS_CHECKS: &[&str] = &["--run-checks"];
 
 pub struct Served {
     child: Child,

@@ -28,6 +28,7 @@ impl Workspaces for Caller {
     }
 
     fn command(&self, agent: &Actor, unit: &Unit, script: &str) -> Result<Process<'static>> {
+        self.engine.require_code_may_run("run a workflow's commands in a workspace")?;
         let workspace = self.in_workspace(agent, unit)?.directory;
         let process = Process::shell(script, &workspace)
             .without(self.engine.rules()?.policy.secrets())

@@ -12,6 +12,7 @@ mod review;
 mod tasks;
 mod trunk;
 mod validators;
+mod workers;
 mod workspaces;
 
 use std::process::{Child, Stdio};
