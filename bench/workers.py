@@ -1,4 +1,4 @@
-"""64 changes of which 4 are bad, on 1 worker and on 4, with checks that sleep. The results are in docs/workers.md."""
+"""64 changes of which 4 are bad, on 1 worker and on 4, with checks that sleep. See docs/workers.md."""
 
 from __future__ import annotations
 
