@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import subprocess
-import time
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -31,7 +30,12 @@ def main() -> None:
     parser.add_argument(
         "--rounds", type=positive(int), default=2, help="each plants every kind of conflict once"
     )
-    parser.add_argument("--together", type=positive(int), default=14, help="how many trials run at once")
+    parser.add_argument(
+        "--together",
+        type=positive(int),
+        default=4,
+        help="how many trials of accede and the merges run at once",
+    )
     for length in fields(Lengths):
         parser.add_argument(
             f"--{length.name}", type=positive(float), default=length.default, metavar="SECONDS"
@@ -41,12 +45,11 @@ def main() -> None:
     if "ACCEDE_BINARY" not in os.environ:
         build = ["cargo", "build", "--release", "--locked", "--bin", "accede", "--target-dir", "target"]
         subprocess.run(build, cwd=ROOT, check=True)
-    started = time.monotonic()
     lengths = Lengths(*(getattr(options, length.name) for length in fields(Lengths)))
     evaluation = evaluate(Settings(options.seed, options.rounds, lengths, options.together))
     page.write(evaluation, options.output)
     print(f"\n{tables.outcomes(evaluation)}\n\n{tables.aims(evaluation)}\n")
-    print(f"wrote {options.output / page.PAGE.name} after {time.monotonic() - started:.0f} s")
+    print(f"wrote {options.output / page.PAGE.name} after {evaluation.seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-WIDTH, LABELS, TOP, ROW, VALUE_ROOM = 860, 150, 58, 24, 52
+WIDTH, LABELS, TOP, ROW, VALUE_ROOM = 870, 160, 58, 24, 52
 INK, MUTED, STRESSED, AIM = "#747e89", "#8c959f", "#2f81f7", "#d9730d"
 
 

@@ -41,7 +41,7 @@ def wall(evaluation: Evaluation) -> str:
 
 def lengths(evaluation: Evaluation) -> str:
     def name(one: Lengths) -> str:
-        return f"{one.think:g} s, {one.tests:g} s"
+        return f"think {one.think:g}, tests {one.tests:g}"
 
     times = swept(evaluation)
     slowdowns, speedups = (
@@ -55,7 +55,7 @@ def lengths(evaluation: Evaluation) -> str:
             ("serial ÷ accede (higher is better)", speedups, LEAST_SPEEDUP),
         )
     ]
-    title = f"Harmless {SWEPT_FAMILY} work, by the lengths of thinking and of tests"
+    title = f"Harmless {SWEPT_FAMILY} work, by the seconds of thinking and of tests"
     return draw(title, list(map(name, times)), name(evaluation.settings.lengths), panels)
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import itertools
+import os
 import random
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from multiprocessing import get_context
 
 from evaluation.families import FAMILIES
 from evaluation.model import Lengths
-from evaluation.strategies import ABLATIONS, ACCEDE, NONE, SERIAL, STRATEGIES
+from evaluation.strategies import ABLATIONS, ACCEDE, IN_MEMORY, NONE, SERIAL, STRATEGIES
 from evaluation.trial import Result, Trial, run
 from evaluation.workload import CONFLICT_COUNTS, Load
 
@@ -20,6 +22,9 @@ CONFLICTING = [Load(count) for count in CONFLICT_COUNTS]
 LOADS = [HARMLESS, Load(look_alike=True), *CONFLICTING]
 TIMED = (NONE, SERIAL, ACCEDE)
 SWEPT_FAMILY = "coding"
+# Trials that start no process only sleep, so this many run beside all the others.
+SLEEPERS = 10
+UNTIMED_TOGETHER = 10
 
 
 @dataclass(frozen=True)
@@ -36,27 +41,37 @@ class Settings:
 @dataclass(frozen=True)
 class Evaluation:
     settings: Settings
+    seconds: float
+    load_before: float
     grid: list[Result]
+    ablated: list[Result]
     speed: list[Result]
     sweep: list[Result]
 
 
+def trials(
+    families: Iterable[str],
+    names: Iterable[str],
+    loads: Iterable[Load],
+    seeds: Iterable[int],
+    *lengths: Lengths,
+) -> list[Trial]:
+    return [Trial(*fields) for fields in itertools.product(families, names, loads, seeds, lengths)]
+
+
 def grid(settings: Settings) -> list[Trial]:
-    pairs = [*itertools.product(STRATEGIES, LOADS), *itertools.product(ABLATIONS, CONFLICTING)]
-    trials = [
-        Trial(family, strategy, load, seed, settings.lengths)
-        for family, (strategy, load), seed in itertools.product(FAMILIES, pairs, settings.seeds())
-    ]
+    shuffled = trials(FAMILIES, STRATEGIES, LOADS, settings.seeds(), settings.lengths)
     # Every strategy meets the same mix of neighbours.
-    random.Random(settings.seed).shuffle(trials)
-    return trials
+    random.Random(settings.seed).shuffle(shuffled)
+    return shuffled
+
+
+def ablated(settings: Settings) -> list[Trial]:
+    return trials(FAMILIES, ABLATIONS, CONFLICTING, [settings.seed], settings.lengths)
 
 
 def speed(settings: Settings) -> list[Trial]:
-    return [
-        Trial(family, strategy, HARMLESS, seed, settings.lengths)
-        for family, strategy, seed in itertools.product(FAMILIES, TIMED, settings.seeds(times=2))
-    ]
+    return trials(FAMILIES, TIMED, [HARMLESS], settings.seeds(times=2), settings.lengths)
 
 
 def sweep(settings: Settings) -> list[Trial]:
@@ -67,28 +82,37 @@ def sweep(settings: Settings) -> list[Trial]:
         replace(usual, tests=usual.think),
         replace(usual, think=usual.think / 4, tests=usual.tests / 4),
     ]
-    return [
-        Trial(SWEPT_FAMILY, strategy, HARMLESS, seed, lengths)
-        for lengths, strategy, seed in itertools.product(others, TIMED, settings.seeds())
-    ]
+    return trials([SWEPT_FAMILY], TIMED, [HARMLESS], settings.seeds(), *others)
 
 
-def pool(settings: Settings) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(settings.together, get_context("spawn"))
+@contextmanager
+def running(chosen: Iterable[Trial], together: int) -> Iterator[Iterator[Result]]:
+    threads = ThreadPoolExecutor(together)
+    try:
+        yield threads.map(run, chosen)
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
-def timed(trials: Sequence[Trial], settings: Settings) -> list[Result]:
-    """Runs accede's trials one at a time. The others only sleep, so they run beside them."""
-    with pool(settings) as processes:
-        beside = processes.map(run, [trial for trial in trials if trial.strategy != ACCEDE])
-        return [*(run(trial) for trial in trials if trial.strategy == ACCEDE), *beside]
+def run_all(what: str, chosen: list[Trial], together: int) -> list[Result]:
+    print(f"{what}: {len(chosen)} trials, {together} at a time", flush=True)
+    with running(chosen, together) as results:
+        return list(results)
 
 
 def evaluate(settings: Settings) -> Evaluation:
-    trials = sweep(settings) + speed(settings)
-    print(f"timing {len(trials)} trials of harmless work", flush=True)
-    results = {result.trial: result for result in timed(trials, settings)}
-    print(f"running {len(grid(settings))} trials of every strategy and ablation", flush=True)
-    with pool(settings) as processes:
-        judged = list(processes.map(run, grid(settings)))
-    return Evaluation(settings, judged, *([results[t] for t in part(settings)] for part in (speed, sweep)))
+    started, load_before = time.monotonic(), os.getloadavg()[0]
+    parts = [part(settings) for part in (grid, ablated, speed, sweep)]
+    # A trial that two parts hold is run once.
+    timed = sweep(settings) + speed(settings)
+    shared = [trial for trial in grid(settings) if trial not in timed]
+    with running([trial for trial in timed + shared if trial.strategy in IN_MEMORY], SLEEPERS) as beside:
+        results = run_all("accede on harmless work", [t for t in timed if t.strategy not in IN_MEMORY], 1)
+        others = [trial for trial in shared if trial.strategy not in IN_MEMORY]
+        results += run_all("accede and the merges", others, settings.together)
+        results += run_all("ablations", ablated(settings), UNTIMED_TOGETHER)
+        by_trial = {result.trial: result for result in (*results, *beside)}
+    seconds = time.monotonic() - started
+    return Evaluation(
+        settings, seconds, load_before, *([by_trial[trial] for trial in part] for part in parts)
+    )

@@ -80,7 +80,9 @@ def aims(evaluation: Evaluation) -> str:
 def settings(evaluation: Evaluation) -> str:
     chosen, lengths = evaluation.settings, evaluation.settings.lengths
     shortest, longest = (lengths.think * factor for factor in THINK_SPREAD)
-    trials = len(evaluation.grid) + len(evaluation.speed) + len(evaluation.sweep)
+    trials = len(
+        {r.trial for r in evaluation.grid + evaluation.ablated + evaluation.speed + evaluation.sweep}
+    )
     return table(
         ["setting", "in this run"],
         [
@@ -93,8 +95,10 @@ def settings(evaluation: Evaluation) -> str:
             ["`--tests`", f"{lengths.tests:g} s for each run, by a worker or by a queue"],
             ["`--person`", f"{lengths.person:g} s to answer an interruption"],
             ["`--receiver`", f"{lengths.receiver:g} s to answer a request"],
-            ["`--together`", f"{chosen.together} trials at once"],
+            ["`--together`", f"{chosen.together} trials of accede and the merges at once"],
             ["the machine", f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"],
+            ["its load average before the run", f"{evaluation.load_before:.1f}"],
+            ["the whole run", f"{evaluation.seconds:.0f} s"],
         ],
     )
 
@@ -162,7 +166,8 @@ def costs(evaluation: Evaluation) -> str:
 
 
 def ablations(evaluation: Evaluation) -> str:
-    conflicting = [result for result in evaluation.grid if result.trial.load.conflicts]
+    first_round = where(evaluation.grid + evaluation.ablated, seed=evaluation.settings.seed)
+    conflicting = [result for result in first_round if result.trial.load.conflicts]
     anyway = measures.wrong_kinds(where(conflicting, strategy=ACCEDE))
     rows = []
     for name in (ACCEDE, *ABLATIONS):

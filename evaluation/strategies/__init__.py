@@ -22,6 +22,8 @@ STRATEGIES: dict[str, Callable[[Stage], Strategy]] = {
     ACCEDE: Accede,
 }
 
+IN_MEMORY = {NONE, SERIAL, "locks", "version checks"}
+
 ABLATIONS: dict[str, Callable[[Stage], Strategy]] = {
     f"without {part.value}": partial(Accede, without=part) for part in Part
 }

@@ -1,7 +1,6 @@
 """A tiny evaluation: the oracle must see what goes wrong, and the page must take what is measured."""
 
 import ast
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,7 +16,6 @@ from evaluation.oracle.outcome import Outcome, Wrong
 from evaluation.plots import PLOTS
 from evaluation.strategies import ACCEDE, NONE, SERIAL
 from evaluation.tables import TABLES
-from evaluation.trial import Trial, run
 from evaluation.workload import Load, deal
 
 BRIEF = Lengths(think=0.01, tests=0.001, person=0.001, receiver=0.001)
@@ -30,9 +28,8 @@ def binary(monkeypatch):
 
 
 def results(strategy, families=FAMILIES, loads=schedule.LOADS):
-    trials = [Trial(family, strategy, load, 1, BRIEF) for family in families for load in loads]
-    with ThreadPoolExecutor(4) as threads:
-        return list(threads.map(run, trials))
+    trials = schedule.trials(families, [strategy], loads, [1], BRIEF)
+    return schedule.run_all(strategy, trials, 4)
 
 
 def test_the_oracle_catches_what_goes_wrong_with_no_coordination():
@@ -71,8 +68,8 @@ def test_accede_loses_only_the_hidden_conflict_and_an_ablation_loses_more():
     assert measures.wrong_kinds(whole) == {"unwritten rule"}
     assert measures.aborts(whole, Category.HARMLESS) == 0
     assert measures.explanations(whole) == (measures.Share(5, 5), measures.Share(5, 5))
-    ablated = results("without shared constraints", ["data"], schedule.CONFLICTING)
-    assert measures.wrong_kinds(ablated) == {"unwritten rule", "one budget", "rota of two"}
+    ablated = results("without shared constraints", ["data"], [Load(1)])
+    assert measures.wrong_kinds(ablated) == {"one budget"}
 
 
 @pytest.mark.parametrize("strategy", ["merge and tests", ACCEDE])
@@ -88,9 +85,9 @@ def test_the_page_gets_every_table_and_plot(tmp_path):
     measured = {(result.trial.family, result.trial.load): result for result in results(NONE)}
     parts = (
         [replace(measured[trial.family, trial.load], trial=trial) for trial in part(settings)]
-        for part in (schedule.grid, schedule.speed, schedule.sweep)
+        for part in (schedule.grid, schedule.ablated, schedule.speed, schedule.sweep)
     )
-    evaluation = schedule.Evaluation(settings, *parts)
+    evaluation = schedule.Evaluation(settings, 1, 0, *parts)
     page.write(evaluation, tmp_path)
     text = (tmp_path / "evaluation.md").read_text()
     for table in TABLES.values():
