@@ -58,35 +58,29 @@ def land(bad: list[int], workers: int, sleep: float) -> tuple[float, int]:
             place.run(workspace, "accede", "submit", "--commit", name)
 
         # Holding the queue's lease keeps the server from beginning before all its workers are there.
-        leases = project / ".git/accede/leases"
-        with (leases / "queue").open("a") as lease:
+        lease = processes.enter_context((project / ".git/accede/leases/queue").open("a"))
+        fcntl.flock(lease, fcntl.LOCK_EX)
+        url = processes.enter_context(running(place, project, "serve", "--listen", "127.0.0.1:0"))["url"]
+        for index in range(workers):
+            token = accede("token", "issue", f"worker-{index}", "--worker")["token"]
+            folder = place.top / f"worker-{index}"
+            folder.mkdir()
+            processes.enter_context(running(place, folder, "worker", ACCEDE_SERVER=url, ACCEDE_TOKEN=token))
+        wait_until(lambda: len(accede("jobs")["workers"]) == workers)
+
+        def one_pass() -> None:
+            fcntl.flock(lease, fcntl.LOCK_UN)
+            wait_until(lambda: bool(accede("jobs")["jobs"]))
             fcntl.flock(lease, fcntl.LOCK_EX)
-            url = processes.enter_context(running(place, project, "serve", "--listen", "127.0.0.1:0"))["url"]
-            for index in range(workers):
-                token = accede("token", "issue", f"worker-{index}", "--worker")["token"]
-                folder = place.top / f"worker-{index}"
-                folder.mkdir()
-                processes.enter_context(
-                    running(place, folder, "worker", ACCEDE_SERVER=url, ACCEDE_TOKEN=token)
-                )
-            wait_until(lambda: len(accede("jobs")["workers"]) == workers)
 
-        def is_decided(name: str) -> bool:
-            return bool(accede("status", name)["state"] != "queued")
-
-        def wait_for_all() -> None:
-            # The bad ones are told last, and asking about all would load the machine.
-            for name in (names[index] for index in bad):
-                wait_until(lambda name=name: is_decided(name))  # type: ignore[misc]
-
-        taken = seconds(wait_for_all)
+        taken = seconds(one_pass)
         for name in names:
             state = accede("status", name)["state"]
             if state != ("returned" if name.startswith("bad") else "committed"):
                 sys.exit(f"{name} is {state}")
         accede("log", "--verify")
-        entries = accede("log", "--after", "0", "--limit", "10000")["entries"]
-        runs = [entry["event"]["checked"] for entry in entries if "checked" in entry["event"]]
+        log = accede("log", "--limit", "10000")["entries"]
+        runs = [entry["event"]["checked"] for entry in log if "checked" in entry["event"]]
         if not all(run.get("worker") for run in runs):
             sys.exit("a check did not run on a worker")
         return taken, len(runs)

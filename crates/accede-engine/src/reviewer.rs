@@ -11,7 +11,7 @@ use accede_git::{Git, Merge, Repository};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::{About, Order, Outcome, ReviewOrder, Run, Running, Verdict, last};
+use crate::jobs::{About, NO_WORKER, Order, Outcome, ReviewOrder, Run, Running, Verdict, last};
 use crate::process::Process;
 use crate::queue::{Pause, in_parallel};
 use crate::{Engine, Progress};
@@ -141,7 +141,12 @@ impl Engine {
         let run = Run::Review(ReviewOrder { command, timeout, unit: name.clone(), head, prompt });
         let order = Order { commit: merged, withheld: policy.secrets(), run };
         let about = About { name: "reviewer".to_owned(), label: name.clone(), units: vec![name.clone()] };
-        let outcome = self.carry_out(&about, &order, &AtomicBool::new(false))?;
+        let outcome = match self.carry_out(&about, &order, &AtomicBool::new(false)) {
+            Err(error) if error.code == NO_WORKER => {
+                Outcome::new(Verdict::Failed, "was given up".to_owned(), error.message)
+            }
+            outcome => outcome?,
+        };
         let accepted = match outcome.verdict {
             Verdict::Passed => true,
             Verdict::Rejected => false,

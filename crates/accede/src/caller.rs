@@ -76,7 +76,8 @@ impl Caller {
     }
 
     /// An owner who works on a server's ledger directly, as to issue the first token.
-    pub(crate) fn beside_server(engine: Engine, directory: &Path) -> Result<Self> {
+    pub(crate) fn beside_server(mut engine: Engine, directory: &Path) -> Result<Self> {
+        engine.proposed_code = accede_engine::jobs::ProposedCode::RunsHereUnlessSecrets;
         let caller = Self::on_this_machine(engine, directory)?;
         caller.engine.rules()?.policy.require_owner(&caller.actor, "go round the server with --here")?;
         if caller.engine.ledger.is_new() {

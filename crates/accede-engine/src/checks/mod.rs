@@ -101,6 +101,11 @@ impl<'a> Checker<'a> {
         Self { engine, repository, actor, runs: Mutex::default() }
     }
 
+    /// How many checks can run at once now.
+    pub fn width(&self) -> Result<usize> {
+        Ok(self.engine.worker_slots()?.max(1))
+    }
+
     /// Runs them in turn, and gives their keys or the first failure.
     pub fn run_all(
         &self,

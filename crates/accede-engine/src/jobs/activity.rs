@@ -70,6 +70,6 @@ impl Engine {
                 output: String::new(),
             }));
         }
-        Ok(Activity { jobs, workers, problem: self.missing_worker()? })
+        Ok(Activity { jobs, workers, problem: self.waits_for_worker()? })
     }
 }

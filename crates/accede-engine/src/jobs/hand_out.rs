@@ -160,7 +160,7 @@ impl Engine {
                         ..*outcome
                     });
                 }
-                Err(trouble) => job.take_back(&format!("gave up: {}", last(trouble, LONGEST_OUTPUT / 4))),
+                Err(trouble) => job.take_back(Some(last(trouble, LONGEST_OUTPUT / 4).to_owned())),
             }
             true
         };

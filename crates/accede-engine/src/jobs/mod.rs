@@ -22,7 +22,8 @@ use serde::{Deserialize, Serialize};
 
 pub use activity::{Activity, ConnectedWorker, RunningJob};
 pub use hand_out::{Assignment, Seat, Ticket};
-pub use place::ProposedCode;
+pub use place::{HasClients, ProposedCode};
+pub use post::NO_WORKER;
 pub(crate) use site::{Running, last};
 pub use site::{STOPPED, Site, watched};
 

@@ -1,12 +1,16 @@
 //! Whether proposed code may run in this process, or needs a worker.
 
 use accede_core::records::UnitState;
-use accede_core::{Code, Error, Finding, Policy, Result};
+use accede_core::state::{Record, Records};
+use accede_core::{Code, Error, Finding, Policy, Result, Severity};
+use serde::{Deserialize, Serialize};
 
 use super::records::{Job, Slot};
 use crate::Engine;
 use crate::view::UnitView;
 
+/// The subject of the finding that no worker is connected.
+const NOBODY: &str = "workers";
 const RUN_CHECKS: &str = "or let proposed code run beside the server's secrets: accede serve --run-checks";
 
 /// A child process can read what its parent can, so withholding variables is not enough for a server.
@@ -15,22 +19,37 @@ pub enum ProposedCode {
     /// On one person's machine, or by the owner's choice.
     #[default]
     RunsHere,
-    /// A server on loopback, which may have nothing to steal.
+    /// A server on loopback, which may have nothing to steal, or no clients.
     RunsHereUnlessSecrets,
     /// A server that other machines reach.
     StaysAway,
 }
 
+/// Recorded with the first token, and never removed: a revoked agent's proposals may still be waiting.
+/// Until then, whoever proposes has the server's files anyway.
+#[derive(Serialize, Deserialize)]
+pub struct HasClients {}
+
+impl Record for HasClients {
+    const TABLE: &'static str = "clients";
+
+    fn key(&self) -> String {
+        String::new()
+    }
+}
+
 impl Engine {
     /// Why proposed code must not run here, if so. It completes the sentence "the server …".
     pub fn keeps_code_away(&self) -> Result<Option<&'static str>> {
-        let rules = match self.proposed_code {
+        match self.proposed_code {
             ProposedCode::RunsHere => return Ok(None),
             ProposedCode::StaysAway => return Ok(Some("serves other machines")),
-            ProposedCode::RunsHereUnlessSecrets => self.rules()?,
-        };
+            _ if self.ledger.is_shared() => return Ok(Some("can write to the ledger's database")),
+            _ if self.read(|state| state.only::<HasClients>())?.is_none() => return Ok(None),
+            ProposedCode::RunsHereUnlessSecrets => {}
+        }
+        let rules = self.rules()?;
         let reasons = [
-            (self.ledger.is_shared(), "can write to the ledger's database"),
             (rules.trunk.is_some_and(|trunk| trunk.is_remote()), "can push the trunk"),
             (rules.policy.secrets() != Policy::default().secrets(), "holds the effects' secrets"),
         ];
@@ -57,23 +76,38 @@ impl Engine {
         }
     }
 
-    /// Warns the units that wait for a check or for the policy's reviewer, while no worker is there to run it.
-    pub fn warn_of_missing_worker(&self, views: &mut [UnitView]) -> Result<()> {
+    /// Like [`Self::missing_worker`], for any process: only a server knows what it would run itself.
+    pub(super) fn waits_for_worker(&self) -> Result<Option<Finding>> {
+        let board = self.ledger.board();
+        if self.is_server {
+            return self.missing_worker();
+        }
+        if !board.is_at_hand() || self.worker_slots()? > 0 {
+            return Ok(None);
+        }
+        let now = board.now()?;
+        Ok(board.all::<Job>()?.iter().any(|job| job.is_open(now)).then(|| no_worker(None)))
+    }
+
+    /// Makes units say what is true now: that they wait for a worker, or no longer do.
+    pub fn show_need_of_worker(&self, views: &mut [UnitView]) -> Result<()> {
         let has = |view: &UnitView, code| view.findings.iter().any(|finding| finding.code == code);
-        if !views.iter().any(|view| view.state.is_proposed()) || !self.ledger.board().is_at_hand() {
+        if !views.iter().any(|view| view.state.is_proposed()) {
             return Ok(());
         }
-        let finding = match self.missing_worker()? {
-            Some(finding) => finding,
-            None if !self.ledger.board().keys::<Job>()?.is_empty() && self.worker_slots()? == 0 => {
-                no_worker(None)
+        if let Some(finding) = self.waits_for_worker()? {
+            let has_reviewer = self.rules()?.policy.review.run.is_some();
+            for view in views.iter_mut().filter(|view| view.head.is_some() && !has(view, Code::NoWorker)) {
+                if view.state == UnitState::Queued || (has_reviewer && has(view, Code::ReviewNeeded)) {
+                    view.findings.push(Finding { severity: Severity::Warn, ..finding.clone() });
+                }
             }
-            None => return Ok(()),
-        };
-        let has_reviewer = self.rules()?.policy.review.run.is_some();
-        for view in views.iter_mut().filter(|view| view.head.is_some() && !has(view, Code::NoWorker)) {
-            if view.state == UnitState::Queued || (has_reviewer && has(view, Code::ReviewNeeded)) {
-                view.findings.push(Finding { severity: accede_core::Severity::Warn, ..finding.clone() });
+        } else if views.iter().any(|view| has(view, Code::NoWorker)) && self.worker_slots()? > 0 {
+            // The ledger has it as held until its next verdict, which may be a long check away.
+            let is_over = |finding: &Finding| finding.code == Code::NoWorker && finding.subject == NOBODY;
+            for view in views.iter_mut().filter(|view| view.findings.iter().any(is_over)) {
+                view.findings.retain(|finding| !is_over(finding));
+                view.state = UnitState::Queued;
             }
         }
         Ok(())
@@ -82,7 +116,7 @@ impl Engine {
 
 fn no_worker(reason: Option<&str>) -> Finding {
     let reason = reason.map(|reason| format!(", and the server runs no proposed code since it {reason}"));
-    Finding::block(Code::NoWorker, "workers", format!("no worker is connected{}", reason.unwrap_or_default()))
+    Finding::block(Code::NoWorker, NOBODY, format!("no worker is connected{}", reason.unwrap_or_default()))
         .hint("an owner runs: accede token issue NAME --worker, and with that token elsewhere: accede worker")
         .hint(RUN_CHECKS)
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use accede_core::Result;
+use accede_core::{Error, Result};
 use accede_ledger::Board;
 
 use super::records::{Job, Papers, Slot, job_id, unique};
@@ -11,7 +11,9 @@ use super::site::stopped;
 use super::{About, Order, Outcome, Verdict};
 use crate::{Engine, Progress};
 
-/// A job that has lost so many workers is taken to be what kills them.
+/// The code of the error that says that workers could not run a job, through no fault of the change.
+pub const NO_WORKER: &str = "no-worker";
+/// After so many attempts with no outcome, a job is given up.
 const MOST_LOSSES: usize = 3;
 const WANTED_FOR: Duration = Duration::from_secs(10);
 const TEND_EVERY: Duration = Duration::from_secs(1);
@@ -61,21 +63,20 @@ impl Engine {
                 continue;
             };
             for loss in job.losses.iter().skip(std::mem::replace(&mut told, job.losses.len())) {
-                let note = format!(
-                    "worker {} {}, so `{}` is taken from it",
-                    loss.worker.name, loss.cause, about.name
-                );
-                self.report(Progress::Note(&note));
+                self.report(Progress::Note(&format!("`{}` on {}: {loss}", about.name, about.label)));
             }
-            if let Some(outcome) = job.outcome.clone().or_else(|| given_up(&job)) {
-                return Ok(Some(outcome));
+            if job.outcome.is_some() {
+                return Ok(job.outcome);
+            }
+            if !may_be_tried(&job) {
+                return give_up(&job).map(Some);
             }
             if tended.elapsed() >= TEND_EVERY {
-                // What has killed a worker is not tried on the server instead.
-                if job.holder.is_none() && job.losses.is_empty() && runs_here()? {
+                if job.holder.is_none() && runs_here()? {
                     return Ok(None);
                 }
-                posting.tend(&job)?;
+                // If this process has itself been paused, a worker may have had nobody to call.
+                posting.tend(&job, tended.elapsed() < 3 * TEND_EVERY)?;
                 tended = Instant::now();
             }
             std::thread::sleep((started.elapsed() / 200).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
@@ -118,14 +119,14 @@ impl Posting<'_> {
     }
 
     /// Shows that the job is still wanted, and takes it from a holder that has gone silent.
-    fn tend(&self, seen: &Job) -> Result<()> {
+    fn tend(&self, seen: &Job, may_take_back: bool) -> Result<()> {
         let now = self.board.now()?;
         let slot = seen.holder.as_ref().map(|holder| self.board.get::<Slot>(&holder.slot)).transpose()?;
         let is_silent = slot.flatten().is_none_or(|slot| slot.until <= now);
         let tend = |job: &mut Job| {
             job.wanted_until = now + WANTED_FOR;
-            if is_silent && job.holder == seen.holder && job.outcome.is_none() {
-                job.take_back("went silent");
+            if may_take_back && is_silent && job.holder == seen.holder && job.outcome.is_none() {
+                job.take_back(None);
             }
             true
         };
@@ -137,11 +138,12 @@ pub(super) fn may_be_tried(job: &Job) -> bool {
     job.losses.len() < MOST_LOSSES
 }
 
-/// A check that did not run did not pass.
-fn given_up(job: &Job) -> Option<Outcome> {
-    (!may_be_tried(job)).then(|| {
-        let losses = job.losses.iter().map(|loss| format!("worker {} {}", loss.worker.name, loss.cause));
-        let ending = format!("lost its worker {MOST_LOSSES} times");
-        Outcome::new(Verdict::Failed, ending, losses.collect::<Vec<_>>().join("\n"))
-    })
+/// A job whose workers all died is taken to have killed them. One that they could not run, as with a full disk,
+/// says nothing about the change.
+fn give_up(Job { about, losses, .. }: &Job) -> Result<Outcome> {
+    let story = losses.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    if losses.iter().any(|loss| loss.trouble.is_some()) {
+        return Err(Error::failed(NO_WORKER, format!("no worker could run `{}`:\n{story}", about.name)));
+    }
+    Ok(Outcome::new(Verdict::Failed, format!("lost its worker {MOST_LOSSES} times"), story))
 }

@@ -1,5 +1,6 @@
 //! What stands on the board.
 
+use std::fmt::{self, Display};
 use std::hash::{BuildHasher, RandomState};
 
 use accede_core::state::Record;
@@ -42,8 +43,17 @@ pub struct WorkerId {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Loss {
     pub worker: WorkerId,
-    /// It completes the sentence "worker NAME …".
-    pub cause: String,
+    /// What kept the worker from running it. Without that, it went silent.
+    pub trouble: Option<String>,
+}
+
+impl Display for Loss {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.trouble {
+            Some(trouble) => write!(out, "worker {} gave up: {trouble}", self.worker.name),
+            None => write!(out, "worker {} went silent", self.worker.name),
+        }
+    }
 }
 
 /// The large part of a job, which never changes.
@@ -79,8 +89,8 @@ impl Job {
     }
 
     /// Ends the present attempt. Nothing that its holder says afterwards counts.
-    pub fn take_back(&mut self, cause: &str) {
-        let lost = self.holder.take().map(|holder| Loss { worker: holder.worker, cause: cause.to_owned() });
+    pub fn take_back(&mut self, trouble: Option<String>) {
+        let lost = self.holder.take().map(|holder| Loss { worker: holder.worker, trouble });
         self.losses.extend(lost);
     }
 }

@@ -54,7 +54,7 @@ impl Pass<'_> {
                         continue;
                     }
                     let is_full =
-                        planned.policy.is_some() || self.trunk_is_red || batch.len() + 1 == LARGEST_BATCH;
+                        planned.policy.is_some() || self.tries_alone || batch.len() + 1 == LARGEST_BATCH;
                     accepted.push(validated.into_commitment());
                     batch.push(planned);
                     if is_full {

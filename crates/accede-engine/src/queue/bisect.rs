@@ -25,7 +25,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let (mut search, mut results) = (Search::new(batch.len()), Results::new());
-        while let prefixes @ [_, ..] = &search.next(self.engine.worker_slots()?)[..] {
+        while let prefixes @ [_, ..] = &search.next(self.checker.width()?)[..] {
             self.check_at_once(policy, batch, prefixes, &mut search, &mut results)?;
         }
         let good = search.good();
@@ -53,7 +53,7 @@ impl Pass<'_> {
                 let finding = Failure { run, ..*failure }
                     .finding(Code::TrunkRed, &format!("on {name} itself, so nobody is blamed"))
                     .hint(format!("land a unit that mends {name}; held units then follow with: accede land"));
-                self.trunk_is_red = true;
+                self.tries_alone = true;
                 self.judge(&suspect.work, suspect.work.judge(&[finding]))
             }
             None => {

@@ -28,19 +28,20 @@ pub use search::Search;
 
 const QUEUE_LEASE: &str = "queue";
 
-/// Does `work` for each item, so many at once.
-pub(crate) fn in_parallel<T: Sync>(
+/// Does `work` for each item, so many at once. The results are in no order.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     at_once: usize,
-    work: impl Fn(&T) -> Result<()> + Sync,
-) -> Result<()> {
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let left = Mutex::new(items.iter());
     let next = || left.lock().unwrap_or_else(PoisonError::into_inner).next();
-    std::thread::scope(|scope| {
-        let start = |_| scope.spawn(|| std::iter::from_fn(next).try_for_each(&work));
+    let results: Vec<Result<R>> = std::thread::scope(|scope| {
+        let start = |_| scope.spawn(|| std::iter::from_fn(next).map(&work).collect::<Vec<_>>());
         let threads: Vec<_> = (0..at_once.max(1).min(items.len())).map(start).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("the work does not panic"))
-    })
+        threads.into_iter().flat_map(|thread| thread.join().expect("the work does not panic")).collect()
+    });
+    results.into_iter().collect()
 }
 
 impl Engine {

@@ -9,7 +9,9 @@ use accede_core::{Code, Oid, Policy, Result};
 use accede_git::{Merge, Repository};
 
 use super::pass::Pass;
+use super::{Search, in_parallel};
 use crate::checks::{Checker, Failure, Subject};
+use crate::jobs::NO_WORKER;
 use crate::plan::{Culprit, Planned, culprits, repair};
 
 /// A task that turned a passing tree into a failing one.
@@ -56,23 +58,25 @@ impl Loser {
             let setting = last.map_or("alone".to_owned(), |last| format!("after {}", last.name));
             let label = format!("{} {setting}", work.task.name);
             let subject = Subject { label, ..Subject::of(&commit, std::slice::from_ref(&self.planned)) };
-            Ok(Some(checker.run(&self.policy, &self.failure.required, &subject)?.passed))
+            match checker.run(&self.policy, &self.failure.required, &subject) {
+                Err(error) if error.code == NO_WORKER => Ok(None),
+                run => Ok(Some(run?.passed)),
+            }
         };
         match passes(0)? {
             Some(true) => {}
             Some(false) if repository.is_ancestor(&start, heads[0])? => return Ok(Partner::Nobody),
             _ => return Ok(Partner::Untraced),
         }
-        let (mut good, mut bad) = (0, landed.len());
-        while bad - good > 1 {
-            let middle = good.midpoint(bad);
-            match passes(middle)? {
-                Some(true) => good = middle,
-                Some(false) => bad = middle,
-                None => return Ok(Partner::Untraced),
+        let mut search = Search::new(landed.len());
+        search.record(landed.len(), false);
+        while let counts @ [_, ..] = &search.next(checker.width()?)[..] {
+            for (count, passed) in in_parallel(counts, counts.len(), |&count| Ok((count, passes(count)?)))? {
+                let Some(passed) = passed else { return Ok(Partner::Untraced) };
+                search.record(count, passed);
             }
         }
-        Ok(Partner::Found(landed.swap_remove(good)))
+        Ok(Partner::Found(landed.swap_remove(search.good())))
     }
 
     pub(super) fn finding(&self, repository: &Repository, partner: Partner) -> Result<accede_core::Finding> {

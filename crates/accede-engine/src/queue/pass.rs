@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use accede_core::validate::Judgement;
-use accede_core::{Actor, Code, Finding, Result};
+use accede_core::{Actor, Code, Error, Finding, Result};
 use accede_git::Repository;
 
 use super::in_parallel;
 use super::partner::Loser;
 use crate::checks::Checker;
 use crate::commit::{self, Batch, Published};
+use crate::jobs::NO_WORKER;
 use crate::plan::{Planned, Work};
 use crate::{Engine, Progress, Rules};
 
@@ -25,8 +26,8 @@ pub struct Pass<'a> {
     pub waiting: Vec<String>,
     /// Tasks that have gone to the back once, to follow what they depend on.
     pub postponed: HashSet<String>,
-    /// The trunk itself fails, so each task is tried alone: one may mend it.
-    pub trunk_is_red: bool,
+    /// The trunk itself fails, and one task may mend it; or workers cannot run a batch, and one task may be why.
+    pub tries_alone: bool,
     pub losers: Vec<Loser>,
     wasted_rounds: u32,
     landed: bool,
@@ -52,7 +53,7 @@ impl<'a> Pass<'a> {
             checker: Checker::new(engine, repository, Some(actor)),
             waiting,
             postponed: HashSet::new(),
-            trunk_is_red: false,
+            tries_alone: false,
             losers: Vec::new(),
             wasted_rounds: 0,
             landed: recovered,
@@ -61,13 +62,16 @@ impl<'a> Pass<'a> {
             engine.recover(actor)?;
             let rules = engine.fetch_rules()?;
             let batch = pass.plan(&rules)?;
-            if !batch.is_empty() {
-                pass.check_and_land(&rules, &batch)?;
+            if batch.is_empty() {
+                continue;
+            }
+            match pass.check_and_land(&rules, &batch) {
+                Err(error) if error.code == NO_WORKER => pass.put_off(&batch, &error)?,
+                outcome => outcome?,
             }
         }
         // Looking for partners costs check runs, so it comes after the good work has landed.
-        let at_once = if pass.losers.len() > 1 { engine.worker_slots()? } else { 1 };
-        in_parallel(&pass.losers, at_once, |loser| engine.record(actor, pass.explain(loser)?))?;
+        in_parallel(&pass.losers, pass.checker.width()?, |loser| engine.record(actor, pass.explain(loser)?))?;
         Ok(pass.landed)
     }
 
@@ -79,6 +83,18 @@ impl<'a> Pass<'a> {
     pub fn judge(&mut self, work: &Work, judgements: Vec<Judgement>) -> Result<()> {
         self.dismiss(work);
         self.engine.record(self.actor, judgements)
+    }
+
+    /// Workers could not check this batch, which blames nobody.
+    fn put_off(&mut self, batch: &[Planned], error: &Error) -> Result<()> {
+        self.tries_alone = true;
+        if batch.len() > 1 {
+            return Ok(());
+        }
+        let (message, output) = error.message.split_once(":\n").unwrap_or((&error.message, ""));
+        let finding = Finding::block(Code::NoWorker, &batch[0].work.task.name, message);
+        let finding = finding.hint("mend the workers, then: accede land");
+        self.hold_all(batch, &Finding { output: Some(output.to_owned()), ..finding })
     }
 
     pub fn hold_all(&mut self, batch: &[Planned], finding: &Finding) -> Result<()> {
@@ -130,7 +146,7 @@ impl<'a> Pass<'a> {
         match intent.map(|intent| commit::publish(&engine.ledger, self.actor, trunk, &intent)).transpose()? {
             Some(Published::Settled) => {
                 batch.iter().for_each(|planned| self.dismiss(&planned.work));
-                (self.landed, self.trunk_is_red, self.wasted_rounds) = (true, false, 0);
+                (self.landed, self.tries_alone, self.wasted_rounds) = (true, false, 0);
                 return Ok(true);
             }
             Some(Published::Refused(reason)) => {

@@ -8,6 +8,7 @@ use accede_git::Repository;
 use super::partner::Loser;
 use crate::Engine;
 use crate::checks::{self, Checker, Failure, Subject};
+use crate::jobs::NO_WORKER;
 use crate::plan::{Planned, Planner, Work};
 
 impl Engine {
@@ -53,7 +54,7 @@ impl Engine {
         let required = checks::required(&policy, &batch);
         if let Some(Finding { message, hints, .. }) = self.missing_worker()?.filter(|_| !required.is_empty())
         {
-            let error = Error { hints, ..Error::refused("no-worker", message) };
+            let error = Error { hints, ..Error::refused(NO_WORKER, message) };
             return Err(error.hint("or ask without running the checks: --no-run"));
         }
         let last = batch.last().map_or(&onto, |last| &last.after);

@@ -108,7 +108,7 @@ impl Shown {
                 live.chunks_mut(share).map(|units| scope.spawn(move || look(units))).collect();
             threads.into_iter().flat_map(|thread| thread.join().expect("looking does not panic")).collect()
         });
-        caller.engine.warn_of_missing_worker(units)?;
+        caller.engine.show_need_of_worker(units)?;
         forecast::warn(caller, units, looked);
         Ok(self)
     }

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use accede_core::state::{Record, Records, Select, State};
 use accede_core::{Actor, Context, Error, Event, Result, check_key, digest, quoted};
+use accede_engine::jobs::HasClients;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -127,6 +128,9 @@ impl Operation for TokenIssue {
             if !transaction.select::<Token>(Select::list(&name))?.is_empty() {
                 return Err(Error::refused("name-taken", format!("{name} has a token already"))
                     .hint(format!("to replace it, first: accede token revoke {}", quoted(&name))));
+            }
+            if transaction.only::<HasClients>()?.is_none() {
+                transaction.log(Event::record(&HasClients {}))?;
             }
             let holder = Holder { name, kind, issued_at: transaction.now() };
             transaction.log(Event::record(&Token { digest: digest(&secret), holder }))

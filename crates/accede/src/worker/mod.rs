@@ -18,6 +18,8 @@ use crate::ops::{Report, response};
 use slot::Slot;
 use store::Store;
 
+const SERVER: &str = "ACCEDE_SERVER";
+
 /// Run the checks and reviews of the server at ACCEDE_SERVER in this folder, with a worker's ACCEDE_TOKEN.
 #[derive(clap::Args)]
 pub struct Worker {
@@ -64,8 +66,8 @@ impl Worker {
         note: impl Fn(&str) + Send + Sync + 'static,
         announce: impl FnOnce(&Working) -> Result<()>,
     ) -> Result<()> {
-        let server = std::env::var("ACCEDE_SERVER").ok().filter(|url| !url.is_empty()).ok_or_else(|| {
-            Error::input("usage", "ACCEDE_SERVER is not set").hint("set it to the URL of `accede serve`")
+        let server = std::env::var(SERVER).ok().filter(|url| !url.is_empty()).ok_or_else(|| {
+            Error::input("usage", format!("{SERVER} is not set")).hint("set it to the URL of `accede serve`")
         })?;
         let client = Client::new(&server, Some(&token::take(self.token_stdin)?))?;
         let mut process = [0; 8];
@@ -76,6 +78,7 @@ impl Worker {
         let store = Store::open(folder)?;
         let working = Working { server, folder: store.folder.clone(), jobs: self.jobs };
         let shop = Arc::new(Shop { client, store, is_closing: false.into(), note: Box::new(note) });
+        Slot::new(shop.clone(), seat.clone()).leave()?;
 
         let runtime = crate::asynchronous::runtime()?;
         let outcome = runtime.block_on(async {

@@ -33,10 +33,17 @@ impl Slot {
     /// Ends when the worker closes, or with an error if the server refuses it.
     pub fn work(&self) -> Result<()> {
         while !self.shop.is_closing.load(Ordering::Relaxed) {
-            if let Some(assignment) = self.try_to_ask::<_, Option<Assignment>>(Take {})?.flatten() {
+            if let Some(mut assignment) = self.try_to_ask::<_, Option<Assignment>>(Take {})?.flatten() {
+                // Checks that use accede themselves would otherwise ask the server.
+                assignment.order.withheld.push(super::SERVER.to_owned());
                 self.do_job(&assignment)?;
             }
         }
+        self.leave()
+    }
+
+    /// Before any work it changes nothing, and shows whether the server refuses this worker.
+    pub fn leave(&self) -> Result<()> {
         self.try_to_ask::<_, bool>(Leave {}).map(drop)
     }
 
@@ -74,20 +81,15 @@ impl Slot {
 
     /// A server that is away for a moment should not cost the job an attempt.
     fn fetch(&self, objects: Objects, stop: &AtomicBool) -> Result<Vec<u8>> {
-        let (call, mut tries) = (self.call(objects)?, 1);
-        loop {
+        let call = self.call(objects)?;
+        for _ in 1..TRIES_FOR_OBJECTS {
             match self.shop.client.post(&call) {
-                Err(error)
-                    if error.kind == ErrorKind::Failed
-                        && tries < TRIES_FOR_OBJECTS
-                        && !stop.load(Ordering::Relaxed) =>
-                {
-                    tries += 1
-                }
+                Err(error) if may_pass(&error) && !stop.load(Ordering::Relaxed) => {}
                 outcome => return outcome,
             }
             std::thread::sleep(TRY_AGAIN_AFTER);
         }
+        self.shop.client.post(&call)
     }
 
     /// `None`, after a pause, if no server could answer now.
@@ -95,7 +97,7 @@ impl Slot {
         let longest = Some(SHORTEST_CALL.max(self.seat.patience.0 / 3));
         let (answer, trouble) = match self.shop.client.json(&Call { longest, ..self.call(call)? }) {
             Ok(answer) => (Some(answer), None),
-            Err(error) if error.kind == ErrorKind::Failed || error.code == "too-slow" => (None, Some(error)),
+            Err(error) if may_pass(&error) => (None, Some(error)),
             Err(error) => return Err(error),
         };
         let before = std::mem::replace(
@@ -117,6 +119,10 @@ impl Slot {
         let body = serde_json::to_vec(&Envelope { seat: self.seat.clone(), call }).context("write JSON")?;
         Ok(Call { path: C::path(), body: body.into(), is_repeatable: true, ..Call::default() })
     }
+}
+
+fn may_pass(error: &Error) -> bool {
+    error.kind == ErrorKind::Failed || ["too-slow", "too-many-calls"].contains(&&*error.code)
 }
 
 fn describe(outcome: &Result<Outcome>) -> &str {

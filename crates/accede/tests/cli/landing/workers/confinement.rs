@@ -50,7 +50,12 @@ fn a_server_with_secrets_runs_no_proposed_code_and_its_worker_shows_it_no_token(
     server.await_verdict("code", "committed");
     let seen = noted(&sandbox, "seen");
     assert!(seen.contains("PLACE=one") && seen.contains("ACCEDE_AGENT=check"), "{seen}");
-    assert!(!seen.contains("accede_") && !seen.contains("server-only"), "{seen}");
+    assert!(
+        !seen.contains("accede_")
+            && !seen.contains("server-only")
+            && seen.matches("ACCEDE_SERVER").count() <= 1,
+        "{seen}"
+    );
     assert_eq!(server.checkers(), ["one"]);
     sandbox.verify();
 }
@@ -78,6 +83,23 @@ fn a_server_runs_checks_itself_only_with_nothing_to_steal_or_by_its_owners_choic
         assert_eq!(verdict(&owner.ok(&["status", "a"])), wanted, "{options:?}");
         assert_eq!(runs(&sandbox), usize::from(wanted == "committed"), "{options:?}");
     }
+}
+
+#[test]
+fn one_persons_server_needs_no_worker_until_it_has_had_a_client() {
+    let sandbox = project(&format!("{COUNTING}{SECRET}"), &[]);
+    let owner = sandbox.owner();
+    let _server = daemon(&owner, &["serve", "--listen", "127.0.0.1:0"]);
+    sandbox.submitted("a", &[("a", "")]);
+    eventually("it lands", || sandbox.verdict("a") == "committed");
+    owner.ok(&["token", "issue", "bot", "--agent"]);
+    owner.ok(&["token", "revoke", "bot"]);
+    sandbox.submitted("b", &[("b", "")]);
+    eventually("it is held", || sandbox.verdict("b") == "held no-worker");
+    // Going round the server is no choice to run it there.
+    assert_eq!(verdict(&owner.exits(1, &["land", "--here"])["units"][0]), "held no-worker");
+    assert_eq!(runs(&sandbox), 1);
+    sandbox.verify();
 }
 
 #[test]
@@ -118,8 +140,7 @@ fn a_worker_that_is_set_up_wrongly_says_so_and_one_whose_token_is_revoked_ends()
     refused(machine.clone().with("ACCEDE_SERVER", ""), 2, "usage");
     refused(machine.clone().with("ACCEDE_TOKEN", ""), 1, "bad-token");
     refused(machine.clone().at(&sandbox.project), 2, "bad-folder");
-    let said = machine.clone().with("ACCEDE_TOKEN", &server.token("bot", "--agent")).plain(&["worker"]);
-    assert!(said.contains("only a worker's token"), "{said}");
+    refused(machine.clone().with("ACCEDE_TOKEN", &server.token("bot", "--agent")), 1, "worker-only");
 
     let (worker, _) = daemon(&machine, &["worker"]);
     refused(machine, 1, "folder-taken");

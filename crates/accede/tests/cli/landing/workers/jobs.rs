@@ -37,6 +37,19 @@ fn four_slots_check_four_prefixes_at_once_and_only_the_bad_changes_are_returned(
 }
 
 #[test]
+fn a_partner_is_found_on_several_workers_as_on_one() {
+    let sandbox = project(&format!("{SECRET}{COUNTING}"), &[]);
+    for name in ["a", "b", "c", "left", "d", "e", "right"] {
+        sandbox.submitted(name, &[(name, "")]);
+    }
+    let server = Server::start(&sandbox, &[]);
+    let _worker = server.worker(&sandbox, "one", &["--jobs", "3"]);
+    server.await_verdict("right", "returned check-failed");
+    assert_eq!(finding(&sandbox, "right")["with"], json!(["left"]));
+    assert_eq!(landed(&sandbox.owner()).len(), 6);
+}
+
+#[test]
 fn once_the_whole_batch_has_passed_its_prefixes_are_stopped() {
     let check = "[checks.tests]\nrun = 'if test -e b; then until test -s $SANDBOX/hung; do sleep 0.05; done; \
                  else echo $$ > $SANDBOX/hung; sleep 600; fi'\n";
@@ -98,9 +111,11 @@ fn a_check_that_runs_with_no_server_is_shown_too() {
 fn a_worker_that_is_told_to_stop_finishes_its_job_and_leaves() {
     let sandbox = project(&format!("{SECRET}{GATED}"), &[]);
     let server = Server::start(&sandbox, &[]);
-    let worker = server.worker(&sandbox, "one", &["--patience", "10m"]);
     sandbox.submitted("a", &[("a", "")]);
+    eventually("it is held", || sandbox.verdict("a") == "held no-worker");
+    let worker = server.worker(&sandbox, "one", &["--patience", "10m"]);
     server.await_run("one");
+    assert_eq!(sandbox.verdict("a"), "queued");
     signal(&sandbox, &worker, "TERM");
     open_gate(&sandbox);
     assert_eq!(worker.status(), Some(0));

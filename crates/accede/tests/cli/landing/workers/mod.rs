@@ -50,6 +50,8 @@ impl Server {
     }
 
     fn start_as(sandbox: &Sandbox, owner: Shell, options: &[&str]) -> Self {
+        // With no token ever issued, a server would be one person's.
+        owner.accede(&["token", "issue", "somebody", "--agent"]);
         let shell = owner.clone().with("KEY", "server-only").with("PLACE", "server");
         let (process, said) = daemon(&shell, &[&["serve", "--listen", "127.0.0.1:0"], options].concat());
         Self { process, url: said["url"].as_str().unwrap().to_owned(), owner, top: sandbox.top.clone() }

@@ -33,6 +33,19 @@ fn the_job_of_a_killed_or_paused_worker_is_taken_over() {
 }
 
 #[test]
+fn a_server_that_may_run_checks_prefers_a_worker_and_takes_over_from_the_last() {
+    let sandbox = project(&format!("{SECRET}{GATED}"), &[]);
+    let server = Server::start(&sandbox, &["--run-checks"]);
+    let worker = server.worker(&sandbox, "one", &HASTY);
+    sandbox.submitted("a", &[("a", "")]);
+    server.await_run("one");
+    drop(worker);
+    open_gate(&sandbox);
+    server.await_verdict("a", "committed");
+    assert_eq!(server.checkers(), [Value::Null]);
+}
+
+#[test]
 fn a_late_pass_does_not_land_a_bad_change() {
     let sandbox = project(&format!("{SECRET}{GATED}"), &[]);
     let server = Server::start(&sandbox, &[]);
@@ -107,6 +120,23 @@ fn a_worker_that_cannot_work_leaves_the_job_to_one_that_can() {
     let _worker = server.worker(&sandbox, "well", &[]);
     server.await_verdict("a", "committed");
     assert_eq!(server.checkers(), ["well"]);
+}
+
+#[test]
+fn when_no_worker_can_work_nobody_is_blamed() {
+    let sandbox = project(&format!("{SECRET}{COUNTING}"), &[]);
+    let _units = ["a", "b"].map(|name| sandbox.submitted(name, &[(name, "")]));
+    let server = Server::start(&sandbox, &[]);
+    let machine = server.machine(&sandbox, "sick");
+    let _worker = daemon(machine.write(&[("project.git", "in the way")]), &["worker"]);
+    eventually("both say why", || {
+        ["a", "b"].iter().all(|name| finding(&sandbox, name)["output"].is_string())
+    });
+    assert_eq!(sandbox.verdict("a"), "held no-worker");
+    assert!(sandbox.owner().plain(&["status", "a"]).contains("worker sick gave up"));
+    sh(&machine, "rm project.git");
+    ["a", "b"].iter().for_each(|name| server.await_verdict(name, "committed"));
+    sandbox.verify();
 }
 
 #[test]
