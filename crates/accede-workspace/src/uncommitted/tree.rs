@@ -17,7 +17,7 @@ pub fn uncommitted_tree(top: &Path, paths: &[String]) -> Result<Oid> {
         git_dir_of(top).ok_or("it is no worktree").context(format_args!("read {}", top.display()))?;
     let scratch = tempfile::tempdir().context("make a scratch index")?;
     let index = scratch.path().join("index");
-    fs::copy(git_dir.join("index"), &index).context("copy the index")?;
+    copy_with_time(&git_dir.join("index"), &index).context("copy the index")?;
     let is_small = |path: &&String| {
         top.join(path).symlink_metadata().map_or(true, |file| !file.is_dir() && file.len() <= LARGEST_FILE)
     };
@@ -27,4 +27,11 @@ pub fn uncommitted_tree(top: &Path, paths: &[String]) -> Result<Oid> {
     };
     git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).stdin(listed).run()?;
     git(&["write-tree"]).text().map(Oid::new)
+}
+
+/// Git looks into a file that is no older than the index. Under a newer index, an edit of the same size could pass unseen.
+fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
+    let (mut original, mut copy) = (fs::File::open(from)?, fs::File::create(to)?);
+    std::io::copy(&mut original, &mut copy)?;
+    copy.set_modified(original.metadata()?.modified()?)
 }

@@ -4,11 +4,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use accede_git::Git;
-use accede_workspace::uncommitted;
+use accede_workspace::{uncommitted, uncommitted_tree};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, git, write};
 
 const TRACKED: [&str; 6] = ["a", "a.b", "d/a", "d/e/a", "d-x/\u{e9} *", "empty"];
 const UNTRACKED: [&str; 8] = ["new", ":new", "d/new", "d", "n/e/w", "x.log", "d/build/out", "d/.gitignore"];
@@ -57,4 +57,18 @@ proptest! {
             prop_assert_eq!(ours, Vec::from_iter(gits));
         }
     }
+}
+
+#[test]
+fn the_tree_has_an_edit_of_the_same_size_made_in_the_second_of_the_checkout() {
+    let scratch = Scratch::new(&[("limit", "60")]);
+    let (top, then) = (&scratch.top, std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30));
+    let backdate = |name| fs::File::open(top.join(name)).unwrap().set_modified(then).unwrap();
+    git(top, "config core.trustCtime false");
+    backdate("limit");
+    git(top, "update-index --refresh");
+    write(top, "limit", "30");
+    ["limit", ".git/index"].into_iter().for_each(backdate);
+    let tree = uncommitted_tree(top, &["limit".to_owned()]).unwrap();
+    assert_eq!(git(top, &format!("show {tree}:limit")), "30");
 }
