@@ -2,6 +2,7 @@
 
 mod http;
 mod mcp;
+mod preview;
 mod run;
 pub mod shorthand;
 mod smtp;
@@ -19,6 +20,7 @@ use serde_json::Value;
 use crate::Span;
 pub use http::{Encoding, Http, HttpRequest, KeyStyle, Method};
 pub use mcp::Mcp;
+pub use preview::{Field, Preview};
 pub use run::{Caller, Run};
 pub use smtp::{Mail, Smtp};
 pub use sql::{Sql, Statement};

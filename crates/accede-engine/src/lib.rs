@@ -11,7 +11,7 @@ mod engine;
 pub mod forecast;
 pub mod forge;
 pub mod jobs;
-mod notify;
+pub mod notify;
 pub mod outbox;
 pub mod plan;
 pub mod process;

@@ -13,6 +13,18 @@ use crate::{Engine, Progress};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Whether nothing but a person's act clears the finding.
+pub fn needs_person(policy: &Policy, finding: &Finding) -> bool {
+    match finding.code {
+        // With a reviewer to start, a person is needed only once that has failed.
+        Code::ReviewNeeded => {
+            policy.review.run.is_none() || policy.review.required > 1 || finding.output.is_some()
+        }
+        Code::ApprovalNeeded | Code::PolicyChange | Code::OverBudget | Code::NoAuthority => true,
+        code => matches!(code, Code::TrunkRed | Code::TrunkBusy | Code::NoWorker),
+    }
+}
+
 impl Engine {
     /// Called with judgements that are news, so that nobody is told twice.
     pub(crate) fn announce(&self, news: &[Judgement]) -> Result<()> {
@@ -20,16 +32,9 @@ impl Engine {
             return Ok(());
         }
         let policy = self.rules()?.policy;
-        let needs_person = |finding: &&Finding| match finding.code {
-            // With a reviewer to start, a person is needed only once that has failed.
-            Code::ReviewNeeded => {
-                policy.review.run.is_none() || policy.review.required > 1 || finding.output.is_some()
-            }
-            Code::ApprovalNeeded | Code::PolicyChange | Code::OverBudget | Code::NoAuthority => true,
-            code => matches!(code, Code::TrunkRed | Code::TrunkBusy | Code::NoWorker),
-        };
         for judgement in news {
-            let findings: Vec<&Finding> = judgement.findings.iter().filter(needs_person).collect();
+            let findings: Vec<&Finding> =
+                judgement.findings.iter().filter(|finding| needs_person(&policy, finding)).collect();
             if let Some(first) = findings.first() {
                 let message = format!("{} is {}: {}", judgement.unit, judgement.state(), first.message);
                 let details =

@@ -153,7 +153,8 @@ impl Engine {
             Verdict::Failed | Verdict::Flaky => return self.hold_unanswered(actor, &unit, &outcome),
         };
         let note = Some(outcome.output).filter(|note| !note.is_empty());
-        match self.review(&Actor::agent(REVIEWER), name, &request.head, accepted, note) {
+        let proposal = unit.proposal.as_ref().map(|proposal| proposal.number);
+        match self.review(&Actor::agent(REVIEWER), name, &request.head, proposal, accepted, note) {
             // The unit moved on while the reviewer read.
             Err(error) if error.kind != accede_core::ErrorKind::Failed => Ok(()),
             other => other,

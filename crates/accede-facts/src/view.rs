@@ -55,7 +55,7 @@ pub enum Dispute {
     /// One writer retired it while another edited or learned it.
     Retired { message: String },
     /// A judge found that another fact contradicts it.
-    Contradiction { id: String, title: String, by: String, reason: String },
+    Contradiction { id: String, version: String, title: String, body: String, by: String, reason: String },
 }
 
 /// Enough of a fact to judge it.
@@ -159,7 +159,9 @@ impl Facts {
             for key in record.claims.iter().filter(|key| **key != stored.key) {
                 disputes.extend(self.index.claiming(key)?.into_iter().map(|rival| Dispute::Contradiction {
                     id: rival.id(),
+                    version: version(&rival.blob),
                     title: rival.fact.claim.title,
+                    body: rival.fact.claim.body,
                     by: record.by.clone(),
                     reason: record.reason.clone(),
                 }));

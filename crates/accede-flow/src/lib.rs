@@ -40,7 +40,7 @@ pub use contract::{Contract, Verdict, Violation};
 pub use definition::{Definition, Formula, LARGEST_WORKFLOW, Node, OnFailure};
 pub use nodes::Workspaces;
 pub use records::RunState;
-pub use runner::{NewRun, Runner};
+pub use runner::{NewRun, Question, Runner};
 pub use step::Step;
 pub use view::{Attempt, NodeState, NodeView, RunSummary, RunView, elapsed};
 pub use workflow::Workflow;

@@ -149,6 +149,6 @@ impl World<'_> {
             Some(false) if self.one_in(2) => Resolution::Again,
             Some(false) => Resolution::NotDone,
         };
-        self.with_outbox(&self.rules()?, &Actor::person("ana"), |outbox| outbox.resolve(id, resolution))
+        self.with_outbox(&self.rules()?, &Actor::person("ana"), |outbox| outbox.resolve(id, None, resolution))
     }
 }

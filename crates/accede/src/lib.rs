@@ -44,6 +44,7 @@ pub mod mcp;
 pub mod ops;
 mod remote;
 mod text;
+mod web;
 mod worker;
 
 pub use accede_core::{Actor, Amount, Error, ErrorKind, Finding, Manifest, Result};

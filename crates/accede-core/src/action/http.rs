@@ -11,6 +11,8 @@ use super::template::{self, Part, Scope, Source, percent_encode, scalar};
 use crate::Span;
 
 const URL_LIMIT: usize = 16_000;
+/// Stands, in a rehearsal, for a secret that is the address itself.
+pub(super) const SECRET_ADDRESS: &str = "https://host";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -156,7 +158,7 @@ impl Http {
                 }
                 // A secret at the start is the address itself, as with a webhook.
                 Part::Placeholder(source @ Source::Secret(_)) if url.is_empty() => {
-                    url = if scope.is_rehearsal() { "https://host".into() } else { scope.scalar(source)? };
+                    url = if scope.is_rehearsal() { SECRET_ADDRESS.into() } else { scope.scalar(source)? };
                 }
                 Part::Placeholder(source) => {
                     let value = scope.scalar(source)?;

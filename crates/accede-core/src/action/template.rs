@@ -111,6 +111,8 @@ pub struct Scope<'a> {
     key: &'a str,
     /// Absent in a rehearsal.
     secrets: Option<&'a BTreeMap<String, String>>,
+    /// In a rehearsal, a placeholder that is not known stands for itself.
+    keeps_placeholders: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -120,12 +122,17 @@ impl<'a> Scope<'a> {
         key: &'a str,
         secrets: &'a BTreeMap<String, String>,
     ) -> Self {
-        Self { args: Some(args), result, key, secrets: Some(secrets) }
+        Self { args: Some(args), result, key, secrets: Some(secrets), keeps_placeholders: false }
     }
 
     /// A scope for finding faults early, with stand-ins for all that is not known yet.
     pub(super) fn rehearsal(args: Option<&'a Value>) -> Self {
-        Self { args, result: None, key: "key", secrets: None }
+        Self { args, result: None, key: "key", secrets: None, keeps_placeholders: false }
+    }
+
+    /// A rehearsal for a person to read.
+    pub(super) fn preview(args: &'a Value, result: Option<&'a Value>) -> Self {
+        Self { args: Some(args), result, key: "{key}", secrets: None, keeps_placeholders: true }
     }
 
     pub(super) fn is_rehearsal(&self) -> bool {
@@ -144,6 +151,7 @@ impl<'a> Scope<'a> {
             (Source::Args(path), Some(root), ..) | (Source::Result(path), _, Some(root), _) => {
                 follow(root, path)
             }
+            (.., None) if self.keeps_placeholders => Some(format!("{{{source}}}").into()),
             (.., None) => Some(STAND_IN.into()),
             (Source::Secret(name), .., Some(secrets)) => {
                 secrets.get(name).map(|secret| secret.as_str().into())

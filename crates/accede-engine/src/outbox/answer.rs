@@ -67,8 +67,8 @@ impl Outbox<'_> {
         })
     }
 
-    /// An owner settles an effect that accede could not.
-    pub fn resolve(&self, id: &str, resolution: Resolution) -> Result<()> {
+    /// An owner settles an effect that accede could not. `attempts` is how many there were when they looked.
+    pub fn resolve(&self, id: &str, attempts: Option<u32>, resolution: Resolution) -> Result<()> {
         self.policy.require_owner(self.actor, "resolve an effect")?;
         self.ledger.write(self.actor, |transaction| {
             let effect = Effect::find(transaction, id)?;
@@ -76,6 +76,10 @@ impl Outbox<'_> {
                 let message =
                     format!("effect {id} is {}, so there is nothing to resolve", effect.progress.state);
                 return Err(Error::refused("not-unknown", message));
+            }
+            if attempts.is_some_and(|attempts| attempts != effect.progress.attempts) {
+                return Err(Error::refused("stale-attempt", format!("effect {id} was sent again since"))
+                    .hint(format!("look at the receiver again, and at: accede effect show {id}")));
             }
             let reason = format!("{} found that it did not happen", self.actor.name);
             let outcome = match resolution {

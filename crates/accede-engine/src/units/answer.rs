@@ -2,7 +2,7 @@
 
 use accede_core::records::{Consent, Review, Unit, UnitState};
 use accede_core::validate::review::is_author;
-use accede_core::{Actor, Error, Event, Result, digest};
+use accede_core::{Actor, Error, Event, Policy, Result, digest};
 
 use super::{changeable, reviewable_head};
 use crate::Engine;
@@ -20,12 +20,13 @@ pub enum Answer {
 }
 
 impl Engine {
-    /// `head` is the commit that the reviewer read, in full or by a prefix.
+    /// `head` is the commit that the reviewer read, in full or by a prefix, and `proposal` the one whose claims they read.
     pub fn review(
         &self,
         actor: &Actor,
         name: &str,
         head: &str,
+        proposal: Option<u64>,
         accepted: bool,
         note: Option<String>,
     ) -> Result<()> {
@@ -54,24 +55,30 @@ impl Engine {
                 )
                 .hint(format!("read that head: accede review {name}")));
             }
+            require_proposal(&unit, proposal)?;
             let review = Review { by: actor.clone(), head: current.clone(), accepted, note };
             transaction.log(Event::Reviewed { unit: unit.name, review }).map(drop)
         })
     }
 
-    /// `expected` is the number of the proposal that the owner looked at.
-    pub fn answer(&self, actor: &Actor, name: &str, expected: Option<u64>, answer: Answer) -> Result<()> {
+    /// `expected` is the number of the proposal that the owner looked at, and `seen` its [`terms`] then.
+    pub fn answer(
+        &self,
+        actor: &Actor,
+        name: &str,
+        expected: Option<u64>,
+        seen: Option<&str>,
+        answer: Answer,
+    ) -> Result<()> {
         let policy = self.rules()?.policy;
         policy.require_owner(actor, "approve, deny or land unreviewed")?;
         self.ledger.write(actor, |transaction| {
             let unit = answerable(changeable(transaction, name)?)?;
             let proposal = unit.proposal.as_ref().expect("an answerable unit has a proposal");
-            if expected.is_some_and(|expected| expected != proposal.number) {
-                return Err(Error::refused(
-                    "stale-proposal",
-                    format!("{name} has made another proposal since"),
-                )
-                .hint(format!("look at that one: accede status {name}")));
+            require_proposal(&unit, expected)?;
+            if seen.is_some_and(|seen| seen != terms(&policy, &unit)) {
+                let message = format!("{name} was answered since, or what it would send has changed");
+                return Err(Error::refused("stale-terms", message).hint("look again: accede inbox"));
             }
             let mut consent = Consent {
                 by: actor.clone(),
@@ -103,6 +110,22 @@ impl Engine {
             transaction.log(Event::Answered { unit: unit.name.clone(), consent }).map(drop)
         })
     }
+}
+
+/// A digest of all that an owner's answer rests on: the proposal, its effects' definitions, and earlier answers.
+pub fn terms(policy: &Policy, unit: &Unit) -> String {
+    let calls = unit.proposal.iter().flat_map(|proposal| proposal.manifest.calls());
+    let definitions: Vec<_> = calls.map(|call| policy.effect(&call.effect).ok()).collect();
+    let number = unit.proposal.as_ref().map(|proposal| proposal.number);
+    format!("{:.32}", digest(&(number, definitions, &unit.consents)))
+}
+
+fn require_proposal(unit: &Unit, expected: Option<u64>) -> Result<()> {
+    if expected.is_none() || expected == unit.proposal.as_ref().map(|proposal| proposal.number) {
+        return Ok(());
+    }
+    Err(Error::refused("stale-proposal", format!("{} has made another proposal since", unit.name))
+        .hint(format!("look at that one: accede status {}", unit.name)))
 }
 
 fn answerable(unit: Unit) -> Result<Unit> {

@@ -15,7 +15,7 @@ use accede_core::records::{Intent, Unit, UnitState};
 use accede_core::state::{Records, State};
 use accede_core::{Error, Oid, Result};
 
-pub use answer::Answer;
+pub use answer::{Answer, terms};
 pub use call::Begun;
 pub use kept::Kept;
 pub use start::NewUnit;

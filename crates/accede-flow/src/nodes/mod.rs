@@ -56,7 +56,7 @@ pub struct Services<'a> {
 
 impl<'a> Services<'a> {
     pub fn new(runner: &'a Runner, workflow: &'a crate::Workflow, folder: PathBuf) -> Self {
-        let Runner { engine, workspaces, replies } = runner;
+        let Runner { engine, workspaces, replies, .. } = runner;
         Self { engine, workspaces: *workspaces, replies, folder, workflow, secrets: OnceLock::new() }
     }
 

@@ -1,6 +1,7 @@
 //! Starting, resuming, cancelling and listing runs.
 
 mod drive;
+mod questions;
 mod schedule;
 mod terms;
 mod trigger;
@@ -22,6 +23,7 @@ use serde_json::{Value, json};
 use crate::journal::Journal;
 use crate::records::{FORMAT, Run, RunState, Setup, StoredGraph};
 use crate::{RunSummary, RunView, Workflow, Workspaces, a2a};
+pub use questions::Question;
 
 /// Someone who only looks holds a run's lease for a moment.
 const LEASE_PATIENCE: Duration = Duration::from_millis(200);
@@ -43,11 +45,13 @@ pub struct Runner<'a> {
     pub workspaces: Option<&'a dyn Workspaces>,
     /// Answers for A2A agents that have asked for input, by node.
     pub replies: BTreeMap<String, Value>,
+    /// The run's turn when its [`Question`]s were read. At any other, it is not resumed.
+    pub turn: Option<u64>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(engine: &'a Engine) -> Self {
-        Self { engine, workspaces: None, replies: BTreeMap::new() }
+        Self { engine, workspaces: None, replies: BTreeMap::new(), turn: None }
     }
 
     /// Starts or resumes a run, and advances it until it is over or must wait.
@@ -205,6 +209,7 @@ impl<'a> Runner<'a> {
         let Journal { run, workflow, .. } =
             match self.engine.read(|state| Journal::load(state, id, workflow))? {
                 journal if journal.run.state.is_over() => {
+                    self.require_turn(&journal.run)?;
                     self.engine.ledger.forget_lease(&lease_name(id));
                     return Ok(RunView::of(journal));
                 }
@@ -220,6 +225,7 @@ impl<'a> Runner<'a> {
         }
         let journal = self.engine.ledger.write(&run.actor, |transaction| {
             let mut journal = Journal::load(transaction, id, Some(&workflow))?;
+            self.require_turn(&journal.run)?;
             if !journal.run.state.is_over() {
                 (journal.run.turn, journal.run.state) = (journal.run.turn + 1, RunState::Running);
                 transaction.log(Event::record(&journal.run))?;

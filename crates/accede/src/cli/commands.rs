@@ -31,6 +31,10 @@ pub enum Command {
     Check(super::annotate::CheckCommand),
     Review(Review),
     Approve(ops::approve::Approve),
+    Inbox(ops::inbox::Inbox),
+    /// List units, the queue, and who clashes with whom
+    #[command(subcommand)]
+    Unit(UnitCommand),
     Waive(ops::waive::Waive),
     Observe(super::observe::Observe),
     Observed(ops::observed::Observed),
@@ -122,6 +126,8 @@ impl Command {
             Self::Check(check) => check.run(invocation),
             Self::Review(review) => invocation.perform(&with_head(invocation, review)?),
             Self::Approve(approve) => invocation.perform(&approve),
+            Self::Inbox(inbox) => invocation.perform(&inbox),
+            Self::Unit(command) => command.run(invocation),
             Self::Waive(waive) => invocation.perform(&waive),
             Self::Observe(observe) => observe.run(invocation),
             Self::Observed(observed) => invocation.perform(&observed),
@@ -187,6 +193,8 @@ group!(RecordCommand {
 
 group!(TaskCommand { New(ops::task::TaskNew) });
 
+group!(UnitCommand { List(ops::unit::UnitList), Queue(ops::unit::UnitQueue), Clashes(ops::unit::UnitClashes) });
+
 group!(ItemCommand {
     List(ops::item::ItemList),
     Claim(ops::item::ItemClaim),
@@ -210,6 +218,8 @@ group!(BudgetCommand {
     Show(ops::budget::BudgetShow),
     Charge(ops::budget::BudgetCharge),
     Settle(ops::budget::BudgetSettle),
+    List(ops::spending::BudgetList),
+    History(ops::spending::BudgetHistory),
 });
 
 group!(ValueCommand { Set(ops::value::ValueSet), Get(ops::value::ValueGet) });

@@ -29,8 +29,7 @@ pub fn about_file(caller: &Caller, path: &str) -> Result<Option<String>> {
 
 /// Quotes the answer to the first request that has one.
 fn offer(caller: &Caller, which: &str, requests: impl Iterator<Item = Recall>) -> Result<Option<String>> {
-    let project = caller.engine.project.repository.as_ref();
-    if !caller.asks_a_server() && !super::settings(&caller.engine)?.may_have_facts(project)? {
+    if !caller.asks_a_server() && !super::may_exist(&caller.engine)? {
         return Ok(None);
     }
     for request in requests {

@@ -44,6 +44,11 @@ pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
     })
 }
 
+/// Opening the facts makes a key and a branch, which those who only look should not cause.
+pub(crate) fn may_exist(engine: &Engine) -> Result<bool> {
+    settings(engine)?.may_have_facts(engine.project.repository.as_ref())
+}
+
 pub(crate) fn with<T>(engine: &Engine, work: impl FnOnce(&Facts) -> Result<T>) -> Result<T> {
     let settings = settings(engine)?;
     USED_BEFORE.store(true, Ordering::Relaxed);

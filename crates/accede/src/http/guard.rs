@@ -38,8 +38,8 @@ pub async fn admit(
 ) -> Result<Response, Refusal> {
     let (mut head, body) = request.into_parts();
     check_site(&head.headers, server.options.public_url.as_ref())?;
-    let secret: Arc<str> =
-        bearer(&head.headers).ok_or_else(|| unauthorised("this call has no token"))?.into();
+    let secret = bearer(&head.headers).map(Arc::from).or_else(|| super::page::secret(&server, &head.headers));
+    let secret: Arc<str> = secret.ok_or_else(|| unauthorised("this call has no token"))?;
     let holder = holder(&server, &secret).await?;
     check_kind(&holder, head.uri.path())?;
     let permit = Arc::new(server.limits.take(&holder.name)?);
@@ -67,8 +67,8 @@ pub async fn admit(
 
 /// Asks the ledger each time, so that a revocation holds at once on every server.
 pub async fn holder(server: &Server, secret: &Arc<str>) -> Result<Holder, Refusal> {
-    let (engine, secret) = (server.caller.engine.clone(), secret.clone());
-    let holder = blocking(move || engine.ledger.read(|state| Holder::of(state, &secret))).await?;
+    let (engine, logins, secret) = (server.caller.engine.clone(), server.logins.clone(), secret.clone());
+    let holder = blocking(move || engine.ledger.read(|state| logins.holder(state, &secret))).await?;
     holder.ok_or_else(|| unauthorised("this token was never issued, or has been revoked"))
 }
 
@@ -105,7 +105,7 @@ pub fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refus
     ))
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
 }

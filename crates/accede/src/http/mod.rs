@@ -10,6 +10,7 @@ mod limits;
 mod metrics;
 mod openapi;
 mod operations;
+mod page;
 mod refusal;
 mod tls;
 pub(crate) mod workers;
@@ -79,21 +80,30 @@ pub struct Serve {
     /// A workflow that clients may run, and that is an A2A agent at /a2a/NAME. The path starts at the project's root.
     #[arg(long, value_name = "FILE")]
     flow: Vec<PathBuf>,
+    /// Open the page in a browser, logged in as you. For one person, on this machine.
+    #[arg(long, conflicts_with = "public_url")]
+    open: bool,
 }
 
 response! {
     pub struct Listening {
         pub url: String,
         pub address: SocketAddr,
+        /// With --open, the link that logs you in to the page, once.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub login: Option<String>,
     }
 }
 
 impl Report for Listening {
     fn write(&self, out: &mut dyn std::fmt::Write) -> std::fmt::Result {
-        let Self { url, address } = self;
+        let Self { url, address, login } = self;
         let behind =
             if url.ends_with(&address.to_string()) { String::new() } else { format!(", on {address}") };
         writeln!(out, "listening at {url}{behind}")?;
+        if let Some(login) = login {
+            return writeln!(out, "  log in, once and within ten minutes: {login}");
+        }
         writeln!(out, "  next: accede token issue NAME --agent --here")?;
         writeln!(out, "        give that agent ACCEDE_SERVER={url} and ACCEDE_TOKEN")
     }
@@ -107,6 +117,7 @@ struct Server {
     limits: limits::Limits,
     metrics: metrics::Metrics,
     head: events::Head,
+    logins: Arc<crate::web::Logins>,
 }
 
 impl Serve {
@@ -127,6 +138,7 @@ impl Serve {
         let tls = tls.transpose()?;
         // Creates the ledger, or finds now that it cannot be opened.
         caller.engine.ledger.next()?;
+        let logins = Arc::new(crate::web::Logins::new(caller, self.open)?);
         let mut caller = caller.acting_as(Actor::agent("server"))?;
         caller.offer(&self.flow)?;
         caller.keeps_workspaces = self.public_url.is_none() && !caller.engine.ledger.is_shared();
@@ -142,8 +154,8 @@ impl Serve {
             let url = public.map_or(format!("http://{address}"), |public| format!("https://{public}"));
             let mut stop = crate::asynchronous::stop_signal()?;
             let (limits, metrics, head) = (limits::Limits::new(self.rate), <_>::default(), <_>::default());
-            let server = Arc::new(Server { caller, options: self, limits, metrics, head });
-            announce(&Listening { url, address })?;
+            let server = Arc::new(Server { caller, options: self, limits, metrics, head, logins });
+            announce(&Listening { login: server.logins.open(&server.caller, &url)?, url, address })?;
             background::start(&server.caller);
             tokio::spawn(events::follow_head(server.clone()));
             tokio::select! {
@@ -189,6 +201,7 @@ fn router(server: &Arc<Server>) -> Router {
     operations::routes()
         .merge(a2a::routes())
         .merge(clients::routes())
+        .merge(page::guarded())
         .route("/v1/events", get(events::stream))
         .merge(workers::routes())
         .route("/metrics", get(metrics::show))
@@ -200,6 +213,7 @@ fn router(server: &Arc<Server>) -> Router {
         // Probes have no token, and it tells them nothing else.
         .route("/health", get(health))
         .merge(a2a::cards())
+        .merge(page::public(server))
         .layer(middleware::from_fn_with_state(server.clone(), metrics::count))
         .with_state(server.clone())
 }

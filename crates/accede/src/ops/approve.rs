@@ -19,6 +19,9 @@ request! {
         /// The number of the proposal that you looked at. If the unit has made another, nothing is approved.
         #[arg(long, value_name = "NUMBER")]
         pub proposal: Option<u64>,
+        /// As `accede inbox` gave them. If an effect was redefined or an owner has answered since, nothing is approved.
+        #[arg(long, value_name = "DIGEST")]
+        pub terms: Option<String>,
     }
 }
 
@@ -33,7 +36,7 @@ impl Operation for Approve {
             Some(reason) => Answer::Unreviewed(reason.clone()),
             None => Answer::Approve,
         };
-        caller.engine.answer(&caller.actor, &self.unit, self.proposal, answer)?;
+        caller.engine.answer(&caller.actor, &self.unit, self.proposal, self.terms.as_deref(), answer)?;
         caller.view(&self.unit)
     }
 }

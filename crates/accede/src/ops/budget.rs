@@ -93,7 +93,7 @@ response! {
 }
 
 impl Balance {
-    fn of(budget: Budget) -> Self {
+    pub(super) fn of(budget: Budget) -> Self {
         let remaining = budget.remaining();
         let Budget { name, limit, spent, version, unit, period, renews, .. } = budget;
         let (by_actor, by_unit, findings) = Default::default();

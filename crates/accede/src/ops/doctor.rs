@@ -128,7 +128,7 @@ fn gates<'a>(caller: &Caller, checks: impl Iterator<Item = &'a String>) -> Resul
         checks.map(|name| (format!("check {name}"), [0; 2])).collect();
     let mut after = 0;
     while let Logged::Entries { entries } =
-        caller.perform(&Log { after: Some(after), limit: Some(ENTRIES_AT_ONCE), verify: false })?
+        caller.perform(&Log { after: Some(after), limit: Some(ENTRIES_AT_ONCE), ..Log::default() })?
     {
         let Some(last) = entries.last() else { break };
         after = last.number;

@@ -20,6 +20,9 @@ request! {
         /// The commit that you read. A verdict covers only that one. May be left out at a terminal.
         #[arg(long, value_name = "SHA")]
         pub head: Option<String>,
+        /// The number of the proposal whose claims you read. If the unit has made another, nothing is recorded.
+        #[arg(long, value_name = "NUMBER")]
+        pub proposal: Option<u64>,
         /// Your reasons, for the author
         #[arg(long, value_name = "TEXT")]
         pub note: Option<String>,
@@ -50,9 +53,14 @@ impl Operation for Review {
                 return Err(Error::input("usage", "a verdict needs --head, the commit that you read")
                     .hint(format!("accede review {} shows the change and its head", unit.name)));
             }
-            (.., Some(head)) => {
-                caller.engine.review(&caller.actor, &unit.name, head, self.accept, self.note.clone())?
-            }
+            (.., Some(head)) => caller.engine.review(
+                &caller.actor,
+                &unit.name,
+                head,
+                self.proposal,
+                self.accept,
+                self.note.clone(),
+            )?,
         }
         Ok(Reviewed::Unit(Box::new(caller.view(&unit.name)?)))
     }

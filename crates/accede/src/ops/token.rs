@@ -94,7 +94,11 @@ impl Record for Token {
 impl Holder {
     /// Whose secret this is, unless it was never issued or has been revoked.
     pub(crate) fn of(state: &dyn State, secret: &str) -> Result<Option<Self>> {
-        Ok(state.get::<Token>(&digest(&secret))?.map(|token| token.holder))
+        Self::by_digest(state, &digest(&secret))
+    }
+
+    pub(crate) fn by_digest(state: &dyn State, digest: &str) -> Result<Option<Self>> {
+        Ok(state.get::<Token>(digest)?.map(|token| token.holder))
     }
 
     /// An agent that has inherited a person's token is still an agent, named after both.
@@ -105,6 +109,12 @@ impl Holder {
             (TokenKind::Person, None) => Actor::person(self.name),
         }
     }
+}
+
+pub(crate) fn random_secret() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).context("make a secret")?;
+    Ok(hex::encode(random))
 }
 
 impl Operation for TokenIssue {
@@ -121,9 +131,7 @@ impl Operation for TokenIssue {
             (false, false, true) => TokenKind::Worker,
             _ => return Err(Error::input("usage", "give one of --agent, --person and --worker")),
         };
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).context("make a secret")?;
-        let secret = format!("accede_{}", hex::encode(random));
+        let secret = format!("accede_{}", random_secret()?);
         caller.engine.ledger.write(&caller.actor, |transaction| {
             if !transaction.select::<Token>(Select::list(&name))?.is_empty() {
                 return Err(Error::refused("name-taken", format!("{name} has a token already"))

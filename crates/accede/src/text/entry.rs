@@ -1,15 +1,9 @@
 //! One line for each entry of the log.
 
-use std::fmt::{Result, Write};
-
+use accede_core::Event;
 use accede_core::records::{Commitment, Outcome};
-use accede_core::{Entry, Event};
 
-pub fn entry(out: &mut dyn Write, entry: &Entry) -> Result {
-    writeln!(out, "{:>5}  {:.0}  {}: {}", entry.number, entry.time, entry.actor.name, describe(&entry.event))
-}
-
-fn describe(event: &Event) -> String {
+pub fn describe(event: &Event) -> String {
     match event {
         Event::PolicySeen(policy) => format!("saw policy {:.8}", policy.digest),
         Event::TrunkMoved(position) => format!("found {} at {}", position.name, position.tip.short()),

@@ -11,7 +11,7 @@ use accede_engine::view::{EffectView, UnitView};
 use jiff::Timestamp;
 
 use crate::ops::Report;
-pub use entry::entry;
+pub use entry::describe;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {

@@ -12,6 +12,7 @@ mod items;
 mod landing;
 mod mcp;
 mod observe;
+mod page;
 mod postgres;
 mod references;
 mod rpc;

@@ -50,6 +50,9 @@ request! {
         /// With --done: what the receiver answered
         #[arg(long, value_name = "JSON", value_parser = input::json, conflicts_with = "not_done")]
         pub result: Option<Value>,
+        /// How many attempts it had when you looked. If it was sent again since, nothing is recorded.
+        #[arg(long, value_name = "COUNT")]
+        pub attempts: Option<u32>,
     }
 }
 
@@ -141,7 +144,7 @@ impl Operation for EffectResolve {
             _ => return Err(Error::input("usage", "give either --done or --not-done")),
         };
         let engine = &caller.engine;
-        engine.with_outbox(&caller.actor, |outbox| outbox.resolve(&self.id, resolution))?;
+        engine.with_outbox(&caller.actor, |outbox| outbox.resolve(&self.id, self.attempts, resolution))?;
         // Its task and its lane were waiting for this.
         engine.send_effects(&caller.actor, None, std::time::Duration::ZERO)?;
         let unit = engine.read(|state| Effect::find(state, &self.id))?.unit;

@@ -34,6 +34,9 @@ request! {
         #[arg(long, value_name = "NODE=TEXT")]
         #[serde(default)]
         pub reply: Vec<String>,
+        /// As `accede inbox` gave it with the question. If the run has gone on since, nothing is sent.
+        #[arg(long, value_name = "NUMBER")]
+        pub turn: Option<u64>,
     }
 }
 
@@ -83,7 +86,7 @@ impl Operation for FlowResume {
             ))
         };
         let replies = self.reply.iter().map(parse).collect::<Result<_>>()?;
-        Runner { replies, ..caller.runner() }.resume(&caller.actor, &self.id)
+        Runner { replies, turn: self.turn, ..caller.runner() }.resume(&caller.actor, &self.id)
     }
 
     fn exit(&self, run: &RunView) -> Exit {

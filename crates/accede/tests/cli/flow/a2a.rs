@@ -37,8 +37,15 @@ fn our_client_works_with_the_official_server() {
     assert!(reason(&owner.clone().with("KEY", "wrong").exits(1, RUN), "a").contains("401"));
 
     assert_eq!(reason(&run(1, "ask", r#""ask""#), "a"), "the agent needs input: which city?");
+    let turn = || owner.ok(&["inbox"])["questions"][0]["turn"].to_string();
+    let stale = turn();
     assert_eq!(owner.exits(1, &["flow", "resume", "ask"])["state"], "waiting");
-    assert_eq!(owner.ok(&["flow", "resume", "ask", "--reply", "a=Lisbon"])["output"], "Lisbon");
+    let reply = |code, turn: &str| {
+        owner.exits(code, &["flow", "resume", "ask", "--reply", "a=Lisbon", "--turn", turn])
+    };
+    assert_eq!(reply(1, &stale)["error"]["code"], "stale-turn");
+    assert_eq!(reply(0, &turn())["output"], "Lisbon");
+    assert_eq!(owner.ok(&["inbox"])["total"], 0);
     assert!(reason(&run(1, "login", r#""login""#), "a").contains("needs authorisation"));
     owner.ok(&["flow", "cancel", "login"]);
     assert_eq!(count("cancelled"), 1);
