@@ -91,12 +91,14 @@ def add_branches(world: World, shop: Path, count: int) -> None:
 def listing(world: World, count: int) -> list[str]:
     shop = world.repository(f"items-{count}", items(count))
     add_branches(world, shop, count // 10)
-    if world.run(shop, "accede", "item", "list").count("finished on") != count // 10:
-        raise SystemExit("the listing missed a branch")
-    times = harness.side_by_side(
-        5, {"list": lambda: seconds(lambda: world.run(shop, "accede", "item", "list"))}
-    )
-    return [f"{count:,}", f"{count // 10:,}", milliseconds(times["list"])]
+
+    def check() -> None:
+        if world.run(shop, "accede", "item", "list").count("finished on") != count // 10:
+            raise SystemExit("the listing missed a branch")
+
+    first = seconds(check)
+    times = harness.side_by_side(5, {"list": lambda: seconds(check)})
+    return [f"{count:,}", f"{count // 10:,}", milliseconds(times["list"]), milliseconds(first)]
 
 
 def main() -> None:
@@ -104,7 +106,7 @@ def main() -> None:
         claims(world)
         commits(world)
         harness.table(
-            ["items", "branches", "`item list`"],
+            ["items", "branches", "`item list`", "the first time"],
             [listing(world, count) for count in (1_000, 10_000)],
         )
 

@@ -78,6 +78,27 @@ fn two_branches_on_one_item_collide() {
 }
 
 #[test]
+fn a_listing_remembers_its_comparisons_and_follows_the_branches() {
+    let scratch = Scratch::new(&[("a", "")]);
+    let rows = || -> Vec<_> {
+        let items = list(&scratch.repository());
+        items.into_iter().map(|item| (item.name, item.branches.first().map(|work| work.state))).collect()
+    };
+    let one = scratch.start("one", &[]).unwrap();
+    commit(&one, &[("docs/open", "a file, not the folder")]);
+    git(&one, "rm --quiet docs/open");
+    commit(&one, &[("docs/open/new\nline.md", OPEN), ("docs/open/folder.md/inner.md", OPEN)]);
+    let only = |state| [("new\nline".to_owned(), Some(Some(state)))];
+    assert_eq!(rows(), only(ItemState::Open));
+    commit(&one, &[("docs/open/new\nline.md", "**Status:** refused")]);
+    assert_eq!(rows(), only(ItemState::Refused));
+    write(&scratch.top, ".git/accede-item-edits.json", "{\"torn");
+    assert_eq!(rows(), only(ItemState::Refused));
+    git(&one, "reset --quiet --hard HEAD~");
+    assert_eq!(rows(), only(ItemState::Open));
+}
+
+#[test]
 fn sixteen_claimants_have_one_winner_in_one_clone_or_several() {
     let scratch = Scratch::new(&[]);
     let beside = scratch.top.parent().unwrap();
