@@ -61,11 +61,17 @@ impl Processes {
     }
 
     fn from_lsof(with_files: bool) -> Result<Self> {
-        let output = Command::new("lsof")
+        // Under cron, macOS has neither /usr/sbin on the path nor a locale, and lsof escapes what is not ASCII.
+        let output = Command::new(if cfg!(target_os = "macos") { "/usr/sbin/lsof" } else { "lsof" })
+            .env("LC_ALL", "en_US.UTF-8")
             .args(["-nPw", "-FpRcn"])
             .args((!with_files).then_some("-dcwd"))
             .output()
             .context("list processes with lsof")?;
+        // It lists at least itself. Taken for "nobody", its silence would let a busy workspace be retired.
+        if output.stdout.is_empty() {
+            return Err(String::from_utf8_lossy(&output.stderr)).context("list processes with lsof");
+        }
         let text = format!("\n{}", String::from_utf8_lossy(&output.stdout));
         let read = |record: &str| {
             let field = |letter| record.lines().filter_map(move |line: &str| line.strip_prefix(letter));
