@@ -10,10 +10,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-const MOST_PLACES: u32 = 9;
+pub(crate) const MOST_PLACES: u32 = 9;
 const LARGEST: i64 = 1_000_000_000_000_000;
 /// A binary float keeps no more decimal digits than this, so a longer number was already rounded.
-const FLOAT_DIGITS: usize = 15;
+pub(crate) const FLOAT_DIGITS: usize = 15;
 
 /// A decimal that is never negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,6 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+/// Within these, the matcher can always be built. Past its own limits, the glob library panics.
+const LONGEST: usize = 4096;
+const MOST_BRACES: usize = 32;
 
 /// `*` stays within a folder and `**` crosses folders. A pattern that names a folder covers all in it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -62,12 +65,16 @@ impl FromStr for Pattern {
         if text.is_empty() {
             return Err("a pattern cannot be empty: `**` matches everything".to_owned());
         }
+        if text.len() > LONGEST || text.matches('{').count() > MOST_BRACES {
+            return Err(format!("a pattern may have at most {LONGEST} bytes and {MOST_BRACES} braces"));
+        }
         // Each of these would silently match nothing, and so switch a check or a protection off.
         let mistake = match text {
             _ if text.contains('\\') => Some("folders are separated by `/`, and `[*]` is a literal star"),
-            _ if text.split('/').any(|part| part == "..") => {
-                Some("it starts at the project's top, and cannot hold `..`")
+            _ if text.split('/').any(|part| part == ".." || part == "." && text != ".") => {
+                Some("it starts at the project's top, and cannot hold `..` or `.`")
             }
+            _ if text.trim() != text => Some("it begins or ends with a space; `[ ]` is a literal one"),
             _ if text.starts_with('!') => Some("a pattern cannot be negated: list what it should match"),
             _ => None,
         };

@@ -3,12 +3,31 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::number::{first_rounded, inexact};
 use crate::{Error, Result};
 
 /// The largest policy, manifest, value or set of arguments.
 pub const LARGEST_FILE: usize = 1 << 20;
 /// The deepest nesting in any of them.
 pub const DEEPEST: usize = 32;
+
+const MOST_REPEATED: usize = 1_000_000;
+
+/// The parsers' words, and ours.
+const PLAINER: [(&str, &str); 4] = [
+    ("expected sequence start", "expected a list, such as [a, b] or []"),
+    ("expected mapping start", "expected keys with values, as in `key: value`"),
+    ("expected u8", "expected a number from 0 to 255"),
+    ("invalid u8", "expected a number from 0 to 255"),
+];
+
+/// What comes along when text is pasted from a page or a chat.
+const PASTED: [(&str, &str); 4] = [
+    ("\u{a0}", "this line has a no-break space: type a plain one"),
+    ("“", "this line has curly quotes: type straight ones"),
+    ("‘", "this line has curly quotes: type straight ones"),
+    ("```", "remove the code fence"),
+];
 
 /// A file's name and text.
 pub struct Source<'a> {
@@ -29,14 +48,35 @@ impl<'a> Source<'a> {
             let mebibytes = limit >> 20;
             return Err(Error::input(code, format!("{name} is larger than the limit of {mebibytes} MiB")));
         }
-        let text = str::from_utf8(bytes).map_err(|error| {
-            let line = line_at(bytes, error.valid_up_to());
+        let not_text = |offset| {
+            let line = line_at(bytes, offset);
             Error::input(code, format!("{name}:{line}: this is not UTF-8 text")).hint("save it as UTF-8")
-        })?;
+        };
+        let text = str::from_utf8(bytes).map_err(|error| not_text(error.valid_up_to()))?;
+        // As in UTF-16 with no byte order mark.
+        if let Some(offset) = text.find('\0') {
+            return Err(not_text(offset));
+        }
         Ok(Self { name, code, text: text.trim_start_matches('\u{feff}') })
     }
 
     pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        self.exactly(self.parse_toml()?, Self::parse_toml)
+    }
+
+    /// Reads YAML, and so JSON too. Only `true` and `false` are booleans: `no` stays text, as does `007`.
+    pub fn yaml<T: DeserializeOwned>(&self) -> Result<T> {
+        self.exactly(self.parse_yaml()?, Self::parse_yaml)
+    }
+
+    /// Gives what was parsed, unless a number in it was rounded.
+    fn exactly<T>(&self, parsed: T, parse: fn(&Self) -> Result<Value>) -> Result<T> {
+        let Some(number) = first_rounded(self.text, || parse(self).ok()) else { return Ok(parsed) };
+        let line = line_at(self.text.as_bytes(), self.text.find(number).unwrap_or_default());
+        Err(inexact(&format!("{}:{line}: {number}", self.name)))
+    }
+
+    fn parse_toml<T: DeserializeOwned>(&self) -> Result<T> {
         // The parser keeps a CR inside a multi-line string, where it would end up in a command.
         let text = self.text.replace("\r\n", "\n");
         toml::from_str(&text).map_err(|error| {
@@ -50,19 +90,28 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// Reads YAML, and so JSON too. Only `true` and `false` are booleans: `no` stays text.
-    pub fn yaml<T: DeserializeOwned>(&self) -> Result<T> {
+    fn parse_yaml<T: DeserializeOwned>(&self) -> Result<T> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             with_snippet: false,
-            budget: serde_saphyr::budget! { max_depth: DEEPEST },
+            leading_zero_numbers_as_strings: true,
+            // The file's size bounds what is written out. The rest is room for what aliases repeat.
+            budget: serde_saphyr::budget! {
+                max_depth: DEEPEST,
+                max_events: self.text.len() + MOST_REPEATED,
+                max_nodes: self.text.len() + MOST_REPEATED,
+                max_merge_keys: MOST_REPEATED,
+                enforce_alias_anchor_ratio: false,
+            },
         };
         serde_saphyr::from_str_with_options(self.text, options).map_err(|error| {
             let line = error.location().map(|location| location.line() as usize);
             let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let error = self.error(line, cause.split(" at line ").next().unwrap_or_default());
             match cause.contains("limits breached") {
-                true => error.hint(format!("the limits are 1 MiB and {DEEPEST} levels")),
+                true => error.hint(format!(
+                    "a file may have {DEEPEST} levels, and its aliases may repeat only so much"
+                )),
                 false => error,
             }
         })
@@ -74,7 +123,12 @@ impl<'a> Source<'a> {
     }
 
     pub fn error(&self, line: Option<usize>, cause: &str) -> Error {
-        let error = Error::input(self.code, format!("{}:{}: {}", self.name, line.unwrap_or(1), cause.trim()));
+        let plain =
+            PLAINER.iter().fold(cause.trim().to_owned(), |text, (theirs, ours)| text.replace(theirs, ours));
+        let error = Error::input(self.code, format!("{}:{}: {plain}", self.name, line.unwrap_or(1)));
+        let written = line.and_then(|line| self.text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
+        let pasted = PASTED.iter().find(|(mark, _)| written.contains(mark));
+        let error = pasted.into_iter().fold(error, |error, (_, hint)| error.hint(hint));
         // serde words it "unknown field `typed`, expected one of `known`, `known`".
         match cause.strip_prefix("unknown ").and_then(|rest| rest.split_once('`')?.1.split_once('`')) {
             Some((typed, known)) => error.suggest(typed, known.split(['`', ',', ' '])),
@@ -123,6 +177,5 @@ pub fn check_exact_json(what: &str, value: &Value) -> Result<()> {
     if is_exact(value) {
         return Ok(());
     }
-    Err(Error::input("inexact-number", format!("a number in {what} is too long to be kept exactly"))
-        .hint("put it in quotes"))
+    Err(inexact(&format!("a number in {what}")))
 }

@@ -40,9 +40,7 @@ impl FrontMatter {
         let mut blocks: Vec<String> = Vec::new();
         for line in text[start..].split_inclusive('\n') {
             match blocks.last_mut() {
-                Some(block) if line.starts_with([' ', '\t', '\n', '#', '-', ']', '}']) => {
-                    block.push_str(line)
-                }
+                Some(block) if continues(line) => block.push_str(line),
                 _ => blocks.push(line.to_owned()),
             }
         }
@@ -108,4 +106,10 @@ impl FrontMatter {
         };
         self.entries.into_iter().map(spell).collect()
     }
+}
+
+/// Whether a line belongs to the key above it.
+fn continues(line: &str) -> bool {
+    let after_dash = line.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_whitespace));
+    after_dash || line.starts_with([' ', '\t', '\n', '#', ']', '}'])
 }

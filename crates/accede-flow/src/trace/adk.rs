@@ -1,6 +1,6 @@
 //! Google ADK's events. They are in order, but a node has no event for its start, and a resumed run repeats outputs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ struct Invocation {
     named: HashMap<String, usize>,
     /// Executions that only a checkpoint has shown so far, by name.
     unplaced: HashMap<String, usize>,
-    failed: Vec<usize>,
+    failed: HashSet<usize>,
     /// By the id of each call: its execution, and that of the node that waits for its answer.
     calls: HashMap<String, (usize, Option<usize>)>,
 }
@@ -104,7 +104,7 @@ impl Invocation {
             }
         }
         match node {
-            Some(node) if !field(event, "errorCode").is_null() => self.failed.push(node),
+            Some(node) if !field(event, "errorCode").is_null() => self.failed.extend([node]),
             Some(node) if waited_for.is_empty() => {
                 let is_plain =
                     list(&event["content"]["parts"]).is_empty() && !event["actions"]["route"].is_null();

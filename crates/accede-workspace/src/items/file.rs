@@ -51,15 +51,11 @@ impl ItemFile {
                 .filter(move |(name, value)| name.eq_ignore_ascii_case(wanted) && !value.is_empty())
         };
         let first = |wanted| values(wanted).next().map(|(_, value)| value.to_owned());
-        let state_of = |value: &str| match value
-            .split(|letter: char| !letter.is_alphanumeric())
-            .find(|word| !word.is_empty())
-        {
-            Some(word) => serde_json::from_value(word.to_lowercase().into()).unwrap_or(ItemState::Unknown),
-            None => ItemState::Unknown,
-        };
         let statuses: Vec<&str> = values("status").map(|(_, value)| value).collect();
         let (state, reason) = match statuses.first().map(|status| (status, state_of(status))) {
+            None if text.contains('\0') => {
+                (ItemState::Unknown, Some("the file is not UTF-8 text".to_owned()))
+            }
             None => (ItemState::Unknown, Some("the file has no **Status:** line".to_owned())),
             Some((_, state)) if statuses.iter().any(|other| state_of(other) != state) => {
                 (ItemState::Unknown, Some(format!("the file has several statuses: {}", statuses.join(", "))))
@@ -70,7 +66,7 @@ impl ItemFile {
             ),
             Some((_, state)) => (state, reason_field(state).and_then(first)),
         };
-        let title = lines().find_map(|line| line.trim_start_matches('\u{feff}').strip_prefix("# "));
+        let title = lines().find_map(title);
         Self { title: title.map(|title| title.trim().to_owned()), state, claimed: first("claimed"), reason }
     }
 
@@ -94,7 +90,17 @@ impl ItemFile {
                 _ => edited += line,
             }
         }
-        if fields.is_empty() { edited } else { format!("{}{newline}{newline}{fields}", edited.trim_end()) }
+        if fields.is_empty() {
+            return edited;
+        }
+        // Under the title, since the file may end inside a code block.
+        let parts: Vec<_> = lines(text).collect();
+        let above =
+            parts.iter().position(|(line, quoted)| !quoted && title(line).is_some()).map_or(0, |at| at + 1);
+        let (above, below) = text.split_at(parts[..above].iter().map(|(line, _)| line.len()).sum());
+        format!("{}{newline}{newline}{fields}{below}", above.trim_end_matches(['\r', '\n']))
+            .trim_start_matches(['\r', '\n'])
+            .to_owned()
     }
 }
 
@@ -110,11 +116,40 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Each line with its ending, and whether it stands in a code block.
+/// The first word that is not struck out says it. A list of states, as a template has, says nothing.
+fn state_of(status: &str) -> ItemState {
+    let words =
+        status.split("~~").step_by(2).flat_map(|part| part.split(|letter: char| !letter.is_alphanumeric()));
+    let states: Vec<ItemState> = (words.filter(|word| !word.is_empty()))
+        .map(|word| serde_json::from_value(word.to_lowercase().into()).unwrap_or(ItemState::Unknown))
+        .collect();
+    match states[..] {
+        [first, second, ..] if second != first && second != ItemState::Unknown => ItemState::Unknown,
+        [first, ..] => first,
+        [] => ItemState::Unknown,
+    }
+}
+
+fn title(line: &str) -> Option<&str> {
+    line.trim_start_matches('\u{feff}').strip_prefix('#')?.strip_prefix([' ', '\t', '\u{a0}'])
+}
+
+/// Each line with its ending, and whether it stands in a code block or a comment.
 fn lines(text: &str) -> impl Iterator<Item = (&str, bool)> {
-    text.split_inclusive('\n').scan(false, |quoted, line| {
-        *quoted ^= line.starts_with("```");
-        Some((line, *quoted))
+    text.split_inclusive('\n').scan(None, |closing: &mut Option<&str>, line| {
+        let start = line.trim_start_matches(['\u{feff}', ' ', '\t']);
+        let was_open = closing.is_some();
+        *closing = match *closing {
+            Some("-->") => (!line.contains("-->")).then_some("-->"),
+            Some(fence) => (!start.starts_with(fence)).then_some(fence),
+            None if start.starts_with("<!--") => (!line.contains("-->")).then_some("-->"),
+            None => start.chars().next().filter(|mark| "`~".contains(*mark)).and_then(|mark| {
+                let label = start.trim_start_matches(mark);
+                Some(&start[..start.len() - label.len()])
+                    .filter(|fence| fence.len() >= 3 && !label.contains('`'))
+            }),
+        };
+        Some((line, was_open || closing.is_some()))
     })
 }
 

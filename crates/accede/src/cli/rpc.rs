@@ -76,6 +76,7 @@ impl Service {
         }
         let mut fields: serde_json::Map<String, Value> = serde_json::from_slice(line).map_err(bad)?;
         *id = fields.remove("id").unwrap_or_default();
+        accede_core::check_numbers(line)?;
         let call: Call = serde_json::from_value(fields.into()).map_err(bad)?;
         let listing = Listing::find(&call.operation)?;
         let reply = listing.perform(&self.caller(&call)?, call.request.unwrap_or_else(|| json!({})))?;

@@ -62,7 +62,11 @@ pub async fn admit(
     }
     let body = tokio::time::timeout(server.options.request_timeout.0, read(&head.headers, body)).await;
     let body = body.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, too_slow()))??;
-    Ok(next.run(Request::from_parts(head, body.into())).await)
+    accede_core::check_numbers(&body)?;
+    let mut request = Request::from_parts(head, body.into());
+    // The body is within our limit, and axum's own is lower.
+    axum::extract::DefaultBodyLimit::disable().apply(&mut request);
+    Ok(next.run(request).await)
 }
 
 /// Asks the ledger each time, so that a revocation holds at once on every server.

@@ -17,6 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::patience::Unfinished;
+use super::rounding::Rounded;
 use super::tools::{INSTRUCTIONS, is_offered, tools};
 use crate::http::Admitted;
 use crate::ops::{Exit, Listing, Reply};
@@ -31,11 +32,13 @@ pub struct Handler {
     /// None over HTTP, where each request brings its own.
     caller: Option<Caller>,
     unfinished: Arc<Unfinished>,
+    /// Stays empty over HTTP, where the guard refuses such a call.
+    pub rounded: Rounded,
 }
 
 impl Handler {
     pub fn new(caller: Option<Caller>) -> Self {
-        Self { caller, unfinished: Arc::default() }
+        Self { caller, unfinished: Arc::default(), rounded: Rounded::default() }
     }
 
     async fn call(
@@ -44,6 +47,7 @@ impl Handler {
         mut request: Value,
         context: &RequestContext<RoleServer>,
     ) -> Result<Reply> {
+        self.rounded.check(&json!(context.id))?;
         let (caller, started) = (self.caller(listing, &request, context)?, Instant::now());
         let moves_unit = ["submit", "status"].contains(&listing.name);
         let waits = moves_unit && request["wait"] == true;

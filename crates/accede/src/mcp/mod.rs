@@ -3,6 +3,7 @@
 mod handler;
 mod patience;
 mod proxy;
+mod rounding;
 mod tools;
 
 use std::sync::Arc;
@@ -21,7 +22,9 @@ pub use tools::tools;
 /// Serves one client until its input ends, and then finishes the work that it began.
 pub(crate) fn over_stdio(caller: Caller) -> Result<()> {
     crate::asynchronous::runtime()?.block_on(async {
-        match Handler::new(Some(caller)).serve(rmcp::transport::io::stdio_pipes()).await {
+        let (handler, (input, output)) = (Handler::new(Some(caller)), rmcp::transport::io::stdio_pipes());
+        let input = handler.rounded.watch(input);
+        match handler.serve((input, output)).await {
             Ok(service) => service.waiting().await.map(drop).context("serve MCP"),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error).context("begin the MCP session"),

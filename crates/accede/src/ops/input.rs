@@ -35,6 +35,7 @@ pub fn manifest(path: &str) -> Result<Manifest> {
 
 pub fn json(text: &str) -> Result<Value> {
     let bytes = if text == "-" { file(text)? } else { text.into() };
+    accede_core::check_numbers(&bytes)?;
     serde_json::from_slice(&bytes).map_err(|cause| {
         Error::input("bad-json", format!("this is not JSON: {cause}"))
             .hint(r#"text needs quotes of its own, as in '"blue"' or '{"colour": "blue"}'"#)

@@ -17,6 +17,46 @@ fn with_items(policy: &str, names: &[&str]) -> Sandbox {
 }
 
 #[test]
+fn an_amount_that_a_float_would_round_is_refused_in_every_file() {
+    let shop = Sandbox::folder(&[("accede.toml", SENDING)]);
+    let refuses = |arguments: &[&str]| {
+        assert_eq!(shop.owner().exits(2, arguments)["error"]["code"], "inexact-number", "{arguments:?}");
+    };
+    for amount in
+        ["100.000000000000000001", "99999999.999999999", "100000000000000.001", "1.00000000000000000001e2"]
+    {
+        refuses(&["effect", "run", "order", "--args", &format!(r#"{{"amount":{amount}}}"#)]);
+        let manifest = format!("work_unit: a\nproposed_effects: [{{ spend: b, amount: {amount} }}]");
+        let flow = format!("name: a\nnodes: {{ a: {{ expr: {amount} }} }}");
+        shop.owner().write(&[("manifest.yaml", &manifest), ("flow.yaml", &flow)]);
+        refuses(&["submit", "--manifest", "manifest.yaml"]);
+        refuses(&["flow", "check", "flow.yaml"]);
+        let policy = format!("[effects.a]\nrun = 'true'\nspends = {{ budget = 'b', amount = {amount} }}");
+        let refused = accede_core::Policy::parse("accede.toml", policy.as_bytes()).unwrap_err();
+        assert_eq!(refused.message, format!("accede.toml:3: {amount} is too long to be kept exactly"));
+    }
+    // Floats as other programs print them, and digits that are only text.
+    let kept = r#"[0.30000000000000004, 0.10000000000000001, 120.500000000000000000, 1.0, "1.00000000000000000001", "pi is 3.14159265358979323846"]"#;
+    assert_eq!(shop.owner().ok(&["value", "set", "a", kept])["value"][1], 0.1);
+}
+
+#[test]
+fn a_number_that_would_be_rounded_is_refused_on_standard_input_too() {
+    let request = r#"{"key": "a", "value": 1.00000000000000000001}"#;
+    let rpc = format!("{{\"id\": 2, \"operation\": \"value set\", \"request\": {request}}}\n");
+    let mcp = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}}
+{"jsonrpc": "2.0", "method": "notifications/initialized"}
+{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "value_set", "arguments": REQUEST}}
+"#;
+    let shop = Sandbox::folder(&[("rpc", &rpc), ("mcp", &mcp.replace("REQUEST", request))]);
+    for command in ["accede rpc < rpc", "accede mcp < mcp", "accede mcp proxy -- sh -c 'cat > heard' < mcp"] {
+        let answers = shop.owner().command("sh").args(["-c", command]).output().unwrap().stdout;
+        assert!(String::from_utf8(answers).unwrap().contains("too long to be kept exactly"), "{command}");
+    }
+    assert_eq!(shop.owner().ok(&["value", "get", "a"])["version"], 0);
+}
+
+#[test]
 fn a_number_too_long_to_keep_is_refused_and_works_in_quotes() {
     let shop = Sandbox::folder(&[("accede.toml", SENDING)]);
     for id in ["89014103211118510720", "9901410321111851072"] {

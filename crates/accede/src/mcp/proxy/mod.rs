@@ -147,6 +147,11 @@ impl Relay {
             }
         };
         let (id, params) = (&message["id"], &message["params"]);
+        if let (Some("tools/call"), Err(error)) =
+            (message["method"].as_str(), accede_core::check_numbers(line))
+        {
+            return self.wire.refuse(id, -32602, &crate::text::error(&error));
+        }
         let client = params["clientInfo"]["name"]
             .as_str()
             .or(params["_meta"]["io.modelcontextprotocol/clientInfo"]["name"].as_str());
