@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
+use crate::action::shorthand;
 use crate::source::Source;
 use crate::{Amount, Pattern, Result};
 
@@ -69,6 +70,7 @@ pub struct Read {
 /// What the unit expects to use. It gives nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(transform = shorthand::alias("permissions", "scope"))]
 pub struct Expected {
     #[serde(alias = "scope", deserialize_with = "one_or_many")]
     #[schemars(extend("type" = ["string", "array"]))]
@@ -120,6 +122,7 @@ struct ProposedTable {
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Value>,
     #[serde(deserialize_with = "text_or_number", skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = ["string", "integer", "null"]))]
     key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<String>,

@@ -96,7 +96,7 @@ pub enum Origin {
 }
 
 /// A text, and who vouches for it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Claim {
     pub title: String,

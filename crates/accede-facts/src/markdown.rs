@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use accede_core::action::shorthand::or_text;
 use accede_core::{Context, Error, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::FlowSeq;
 
@@ -12,7 +14,7 @@ use crate::{Claim, Fact, Kind, Origin, Type, text};
 
 pub const FILE_LIMIT: usize = 4 * 1024 * 1024;
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Extension {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -25,21 +27,31 @@ struct Extension {
     disputes: Vec<Claim>,
 }
 
-#[derive(Serialize)]
-struct Keys<'a> {
+/// A fact's front matter. Other keys are kept as they were written.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "Fact", transform = |schema: &mut schemars::Schema| drop(schema.remove("required")))]
+pub struct Keys<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     kind: Option<Kind>,
     r#type: Type,
+    #[schemars(with = "Vec<String>", transform = or_text)]
     domain: FlowSeq<&'a BTreeSet<String>>,
+    #[schemars(range(min = 0, max = 1))]
     confidence: f64,
+    /// How many sources observed it.
     sources: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 1))]
     evidence_weight: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     origin: Option<Origin>,
+    #[schemars(with = "Vec<String>", transform = or_text)]
     entities: FlowSeq<&'a BTreeSet<String>>,
+    #[schemars(with = "Vec<String>", transform = or_text)]
     refs: FlowSeq<&'a BTreeSet<String>>,
+    /// A timestamp, or a date for the end of that day in UTC.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     expires: Option<jiff::Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     accede: Option<Extension>,
@@ -126,7 +138,7 @@ fn read(bytes: &[u8], note: Option<&str>) -> Result<Fact, String> {
 }
 
 fn heading(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_start().strip_prefix("# ")?;
+    let text = text.trim_start().strip_prefix('#')?.strip_prefix([' ', '\t', '\u{a0}'])?;
     let (title, body) = text.split_once('\n').unwrap_or((text, ""));
     Some((title.trim(), body))
 }

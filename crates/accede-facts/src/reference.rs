@@ -54,3 +54,19 @@ pub fn parse_lines(text: &str) -> Option<(usize, usize)> {
 pub fn is_object_id(text: &str) -> bool {
     (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzzed_references_and_dates() {
+        let samples = [
+            "src://3f9a1c0b77de/a/é.yaml@0123abc:4567def#L3-L9",
+            "kb://3f9a1c0b77de/kb/a/b/c.md",
+            "2030-01-31",
+        ];
+        accede_testkit::fuzz_text(2000, &samples, |text| {
+            super::Reference::parse(text) != super::Reference::Outside
+                || crate::fact::parse_moment(text).is_some()
+        });
+    }
+}

@@ -1,6 +1,7 @@
-//! Real servers on loopback, for accede's tests. Each panics if its program is missing.
+//! Real servers on loopback, and mutated input, for accede's tests. A server panics if its program is missing.
 
 mod certificate;
+mod fuzz;
 mod mail;
 mod postgresql;
 mod receiver;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use certificate::Certificate;
+pub use fuzz::{fuzz, fuzz_text};
 pub use mail::MailServer;
 pub use postgresql::Postgres;
 pub use receiver::{Received, Receiver, Reply};

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Certificate, INSTALL};
+use crate::{Certificate, python_program};
 
 /// An aiosmtpd server. It refuses the recipient `nobody@…`, puts off `busy@…`,
 /// and for `lost@…` keeps the message and hangs up without a reply.
@@ -34,20 +34,16 @@ impl MailServer {
 
     fn launch(scheme: &str, mode: &str, certificate: Option<&Certificate>) -> Self {
         let directory = TempDir::new().unwrap();
-        // Debian's package serves only Debian's Python, which may not be first on the path.
-        let started = ["/usr/bin/python3", "python3"].into_iter().find_map(|python| {
-            let mut server = Command::new(python)
-                .args(["-W", "ignore", "-c", include_str!("mail_server.py"), mode, Self::PASSWORD])
-                .args(certificate.iter().flat_map(|files| [&files.certificate, &files.key]))
-                .current_dir(directory.path())
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()
-                .ok()?;
-            let port = BufReader::new(server.stdout.take()?).lines().next()?.ok()?;
-            Some((server, port))
-        });
-        let (server, port) = started.unwrap_or_else(|| panic!("aiosmtpd did not start: {INSTALL}"));
+        let mut server = Command::new(python_program("python"))
+            .args(["-W", "ignore", "-c", include_str!("mail_server.py"), mode, Self::PASSWORD])
+            .args(certificate.iter().flat_map(|files| [&files.certificate, &files.key]))
+            .current_dir(directory.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(server.stdout.take().unwrap()).lines().next();
+        let port = port.expect("aiosmtpd did not start").unwrap();
         Self { server, directory, url: format!("{scheme}://localhost:{port}") }
     }
 

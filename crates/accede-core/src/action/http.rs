@@ -45,6 +45,7 @@ pub struct Http {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
+#[schemars(extend("enum" = ["GET", "POST", "PUT", "PATCH", "DELETE", "get", "post", "put", "patch", "delete"]))]
 pub enum Method {
     #[serde(alias = "get")]
     Get,

@@ -7,6 +7,7 @@ use schemars::{Schema, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 pub trait Shorthand: Sized {
     const EXPECTED: &'static str;
@@ -73,4 +74,16 @@ pub fn or_text(schema: &mut Schema) {
 
 pub fn or_flag(schema: &mut Schema) {
     *schema = json_schema!({ "anyOf": [{ "type": "boolean" }, schema] });
+}
+
+/// Puts a key's second spelling in the schema, which leaves serde's aliases out.
+pub fn alias(key: &'static str, other: &'static str) -> impl FnMut(&mut Schema) {
+    move |schema| {
+        if let Some(keys) = schema.get_mut("properties") {
+            keys[other] = keys[key].clone();
+        }
+        if let Some(Value::Array(required)) = schema.get_mut("required") {
+            required.retain(|name| name != key);
+        }
+    }
 }

@@ -11,6 +11,7 @@ const TRANSACTION_WORDS: [&str; 7] = ["begin", "start", "commit", "end", "rollba
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = shorthand::alias("statement", "statements"))]
 pub struct Sql {
     /// The path of a SQLite file, a `postgres://` URL, or `{secret.NAME}` for either.
     pub database: String,

@@ -20,7 +20,11 @@ fn parse(path: &str, text: &str) -> Result<Vec<Value>, String> {
         Some("toml") => toml::from_str(text).map(|value| vec![value]).map_err(|error| error.to_string()),
         Some("env") => Ok(vec![text.lines().filter_map(assignment).collect()]),
         Some(_) => {
-            let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+            let options = serde_saphyr::options! {
+                strict_booleans: true,
+                leading_zero_numbers_as_strings: true,
+                with_snippet: false,
+            };
             serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
         }
         None => Err("`key` reads only YAML, JSON, TOML and .env files".to_owned()),
@@ -52,5 +56,22 @@ fn follow<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
             .flat_map(|(name, rest)| fields.get(name).map_or(Vec::new(), |field| follow(field, rest)))
             .collect(),
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzzed_documents() {
+        for (path, sample) in [
+            ("a.yaml", "a:\n  - b: &x é\n  - { b: *x }\n---\na.b: 1\n"),
+            ("a.json", r#"{"a": [{"b": 1.5}]}"#),
+            ("a.toml", "[[a]]\nb = 2030-01-31\n"),
+            (".env", "export a.b='é' # c\nd=\"e\"\n"),
+        ] {
+            accede_testkit::fuzz(300, &[sample], |bytes| {
+                super::values_at(path, bytes, "a.b").is_ok_and(|values| !values.is_empty())
+            });
+        }
     }
 }

@@ -145,6 +145,7 @@ impl Facts {
                 self.index.numbered(number)?.filter(|stored| stored.path != path).map(|stored| stored.id()),
             );
         }
+        ids.sort();
         Ok(ids)
     }
 }

@@ -8,6 +8,7 @@ use std::fmt;
 
 use accede_core::Result;
 use accede_core::records::is_default;
+use schemars::JsonSchema;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -20,8 +21,9 @@ pub use target::{Fetch, Remote, tool_call};
 
 pub const LARGEST_WORKFLOW: usize = 8 << 20;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "Workflow")]
 pub struct Definition {
     pub name: String,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -33,6 +35,7 @@ pub struct Definition {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parallel: Option<std::num::NonZeroU8>,
     #[serde(serialize_with = "write_nodes", deserialize_with = "read_nodes")]
+    #[schemars(with = "std::collections::BTreeMap<String, Node>")]
     pub nodes: Vec<(String, Node)>,
     /// The node whose output is the run's. By default, the one that comes last.
     #[serde(default, skip_serializing_if = "is_default")]

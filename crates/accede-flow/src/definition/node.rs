@@ -8,6 +8,7 @@ use std::time::Duration;
 use accede_core::action::shorthand::{self, Shorthand};
 use accede_core::records::is_default;
 use accede_core::{Error, Result, Span};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -20,8 +21,9 @@ const MINUTE: Duration = Duration::from_secs(60);
 macro_rules! settings {
     ($($(#[$attribute:meta])* $name:ident: $kind:ty,)*) => {
         /// A node has exactly one of the settings from `run` to `function`, which says what it does.
-        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
+        #[schemars(transform = shorthand::alias("require", "required"))]
         pub struct Node {
             $($(#[$attribute])* #[serde(skip_serializing_if = "is_default")] pub $name: $kind,)*
             /// Its line in its file; 0 if it has none.
@@ -35,22 +37,28 @@ settings! {
     run: Option<String>,
     expr: Option<Formula>,
     #[serde(deserialize_with = "short")]
+    #[schemars(transform = shorthand::or_text)]
     http: Option<Box<Fetch>>,
     #[serde(deserialize_with = "short")]
+    #[schemars(transform = shorthand::or_text)]
     a2a: Option<Box<Remote>>,
     /// `SERVER.TOOL`
     mcp: Option<String>,
     agent: Option<String>,
     #[serde(deserialize_with = "short")]
+    #[schemars(transform = shorthand::or_text)]
     join: Option<Vec<String>>,
     approval: Option<String>,
     ask: Option<String>,
     effect: Option<String>,
     #[serde(deserialize_with = "short")]
+    #[schemars(transform = shorthand::or_text)]
     commit: Option<Vec<String>>,
+    #[schemars(skip)]
     function: Option<Function>,
 
     #[serde(deserialize_with = "shorthand::deserialize")]
+    #[schemars(transform = shorthand::or_text)]
     after: Vec<String>,
     when: Option<Formula>,
     args: Option<Formula>,
@@ -72,12 +80,15 @@ settings! {
     /// A command that runs before each repair.
     repair: Option<String>,
     #[serde(deserialize_with = "shorthand::deserialize")]
+    #[schemars(transform = shorthand::or_text)]
     reads: Vec<String>,
     #[serde(deserialize_with = "shorthand::deserialize")]
+    #[schemars(transform = shorthand::or_text)]
     writes: Vec<String>,
     on_failure: OnFailure,
     /// The branches that a join cannot do without.
     #[serde(alias = "required", deserialize_with = "shorthand::deserialize")]
+    #[schemars(transform = shorthand::or_text)]
     require: Vec<String>,
     /// How old a branch's output may be when the join runs.
     fresh: Option<Span>,
@@ -85,6 +96,7 @@ settings! {
     intent: Option<String>,
     /// A commit's conditions: names of checks and invariants, or commands.
     #[serde(deserialize_with = "shorthand::deserialize")]
+    #[schemars(transform = shorthand::or_text)]
     accept: Vec<String>,
 }
 
@@ -93,7 +105,7 @@ fn short<'de, T: Shorthand, D: Deserializer<'de>>(deserializer: D) -> Result<Opt
 }
 
 /// What a join does when a branch has failed or is stale.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnFailure {
     #[default]

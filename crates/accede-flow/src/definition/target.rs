@@ -6,10 +6,11 @@ use accede_core::action::shorthand::Shorthand;
 use accede_core::action::{Action, Http, Mcp};
 use accede_core::records::is_default;
 use accede_core::{Error, Policy, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// A GET. Its URL and headers may hold `{args.PATH}` and `{secret.VARIABLE}`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fetch {
     pub url: String,
@@ -18,7 +19,7 @@ pub struct Fetch {
 }
 
 /// An agent that speaks A2A.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Remote {
     /// The agent's address, or its card's.

@@ -70,3 +70,20 @@ fn parse(url: &str, timeout: Duration) -> Result<(Config, MakeRustlsConnect), Bo
 pub fn describe(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
+
+#[cfg(test)]
+mod tests {
+    /// The addresses are only parsed. Nothing connects.
+    #[test]
+    fn fuzzed_addresses_never_show_their_password() {
+        let samples = [
+            "@localhost:5432/shop?sslmode=disable&connect_timeout=5",
+            "@[::1],%2Ftmp/shop?application_name=a",
+        ];
+        accede_testkit::fuzz_text(500, &samples, |rest| {
+            let outcome =
+                super::settings(&format!("postgres://ana:hidden-word{rest}"), std::time::Duration::MAX);
+            outcome.inspect_err(|error| assert!(!error.message.contains("hidden-word"))).is_ok()
+        });
+    }
+}

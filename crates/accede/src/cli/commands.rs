@@ -98,6 +98,9 @@ pub enum Command {
     /// Record in the ledger what happens on this machine
     #[command(subcommand, hide = true)]
     Record(RecordCommand),
+    Completions(super::generate::Completions),
+    Man(super::generate::Man),
+    Schema(super::generate::Schema),
     /// Take operations as JSON Lines, for client libraries
     #[command(hide = true)]
     Rpc,
@@ -147,6 +150,9 @@ impl Command {
             Self::Fact(command) => command.run(invocation),
             Self::Flow(command) => command.run(invocation),
             Self::Record(command) => command.run(invocation),
+            Self::Completions(completions) => completions.run(invocation),
+            Self::Man(man) => man.run(invocation),
+            Self::Schema(schema) => schema.run(invocation),
             Self::Rpc => super::rpc::serve(invocation),
         }
     }

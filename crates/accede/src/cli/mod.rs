@@ -2,6 +2,7 @@
 
 mod annotate;
 mod commands;
+mod generate;
 mod observe;
 mod output;
 mod progress;

@@ -120,3 +120,37 @@ impl Fields {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use accede_testkit::{fuzz, fuzz_text};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn fuzzed_payloads() {
+        let samples = [
+            r#"{"hook_event_name": "PreToolUse", "session_id": "é-0123456789", "agent_id": "b", "cwd": "/shop", "tool_name": "Edit", "tool_input": {"file_path": "../a"}}"#,
+            r#"{"sessionId": "s", "timestamp": 1, "toolName": "view", "toolArgs": "{\"path\": \"a\"}", "toolResult": {}}"#,
+            r#"{"hook_event_name": "sessionStart", "conversation_id": "c", "workspace_roots": ["/shop"], "source": "resume"}"#,
+        ];
+        fuzz(2000, &samples, |bytes| Payload::parse(bytes, None).is_ok());
+    }
+
+    #[test]
+    fn fuzzed_shell_commands_and_patches() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a é"), "").unwrap();
+        let samples = [
+            "cd . && sed -n '1,5p' \"a é\" | head > b; cat a\\ é",
+            "*** Update File: a/../b\n*** Move to: c\n",
+        ];
+        fuzz_text(1000, &samples, |command| {
+            let [shell, patch] = ["Bash", "apply_patch"]
+                .map(|tool| Files::of(tool, &json!({"command": command}), folder.path()));
+            assert!(shell.read.iter().chain(&patch.edited).all(|path| path.is_absolute()));
+            shell.read.len() + patch.edited.len() == 2
+        });
+    }
+}

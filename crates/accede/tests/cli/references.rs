@@ -1,25 +1,34 @@
-//! The tables of operations in the docs are made from the catalogue. `ACCEDE_WRITE_DOCS=1` rewrites them.
+//! What is generated from the code cannot drift from it. `UPDATE_DOCS=1` rewrites it all.
+
+mod commands;
+mod files;
 
 use accede::ops::{Access, CATALOGUE};
 use serde_json::Value;
 
+use crate::manual::checkout;
+
 const MARK: &str = "<!-- generated -->\n";
+const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --workspace --test cli references";
+
+/// `path` starts at the top of the checkout.
+fn keep_current(path: &str, wanted: &str) {
+    let file = checkout().join(path);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&file, wanted).unwrap();
+    }
+    let is_current = std::fs::read_to_string(file).is_ok_and(|written| written == wanted);
+    assert!(is_current, "{path} is out of date. Regenerate it: {REGENERATE}");
+}
 
 /// Compares the end of a page, from its mark on.
 fn check(page: &str, header: &str, rows: impl Iterator<Item = [String; 4]>) {
-    let path = format!("{}/../../docs/{page}", env!("CARGO_MANIFEST_DIR"));
-    let text = std::fs::read_to_string(&path).unwrap();
+    let path = format!("docs/{page}");
+    let text = std::fs::read_to_string(checkout().join(&path)).unwrap();
     let mut wanted =
         format!("{}{MARK}{header}\n| --- | --- | --- | --- |\n", text.split_once(MARK).unwrap().0);
     wanted.extend(rows.map(|row| format!("| {} |\n", row.map(|cell| cell.replace('|', "\\|")).join(" | "))));
-    if std::env::var_os("ACCEDE_WRITE_DOCS").is_some() {
-        std::fs::write(&path, wanted).unwrap();
-    } else {
-        assert!(
-            text == wanted,
-            "docs/{page} is out of date: ACCEDE_WRITE_DOCS=1 cargo test --workspace references"
-        );
-    }
+    keep_current(&path, &wanted);
 }
 
 /// A request's fields, the required ones in bold.

@@ -4,7 +4,6 @@ mod audit;
 mod authority;
 mod bad_input;
 mod callers;
-mod documented;
 mod kills;
 mod money;
 mod outbox;

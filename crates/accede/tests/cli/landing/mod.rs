@@ -7,7 +7,6 @@ mod gate;
 mod git_settings;
 mod input;
 mod queue;
-mod reference;
 mod review;
 mod tasks;
 mod trunk;

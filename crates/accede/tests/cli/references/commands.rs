@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use clap::{Arg, Command, CommandFactory};
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/commands.md");
-const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --workspace --test cli the_command_reference";
+use super::{REGENERATE, keep_current};
 
 const EXIT_STATUS: &str = "
 | exit status | meaning |
@@ -58,9 +57,5 @@ fn the_command_reference_is_up_to_date() {
         format!("# Commands\n\n<!-- Generated: {REGENERATE} -->\n\nEvery command takes these options.\n");
     page += &(table(&accede, true) + EXIT_STATUS);
     describe(&mut page, &mut accede);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(PAGE, &page).unwrap();
-    }
-    let is_current = std::fs::read_to_string(PAGE).is_ok_and(|written| written == page);
-    assert!(is_current, "docs/commands.md is out of date. Regenerate it: {REGENERATE}");
+    keep_current("docs/commands.md", &page);
 }
