@@ -1,5 +1,6 @@
 //! The state that the log gives rise to, as typed records over a plain store.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -113,12 +114,21 @@ pub type Writes = BTreeMap<String, BTreeMap<String, Option<Row>>>;
 /// A state with writes on top that nobody else sees: a transaction, or a "what if".
 pub struct Overlay<'a> {
     base: &'a dyn State,
-    pub writes: Writes,
+    pub writes: Cow<'a, Writes>,
 }
 
 impl<'a> Overlay<'a> {
     pub fn new(base: &'a dyn State) -> Self {
-        Self { base, writes: Writes::new() }
+        Self { base, writes: Cow::default() }
+    }
+
+    /// With writes that were made before.
+    pub fn lent(base: &'a dyn State, writes: &'a Writes) -> Self {
+        Self { base, writes: Cow::Borrowed(writes) }
+    }
+
+    pub fn into_writes(self) -> Writes {
+        self.writes.into_owned()
     }
 
     pub fn put<R: Record>(&mut self, record: &R) {
@@ -126,7 +136,7 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn write(&mut self, table: &str, key: String, row: Option<Row>) {
-        self.writes.entry(table.to_owned()).or_default().insert(key, row);
+        self.writes.to_mut().entry(table.to_owned()).or_default().insert(key, row);
     }
 
     /// Changes a record that must exist.

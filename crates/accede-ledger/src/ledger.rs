@@ -2,18 +2,19 @@
 
 use std::cell::RefCell;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use accede_core::derive::Moment;
 use accede_core::state::State;
 use accede_core::{Actor, Entry, Error, Event, Result};
 use jiff::Timestamp;
 
+use crate::Lease;
 use crate::database::{Connection, Database};
 use crate::log::Link;
 use crate::sqlite::Sqlite;
 use crate::store::Store;
-use crate::{Lease, Transaction};
+use crate::writer::Writers;
 
 const MOST_IDLE: usize = 20;
 
@@ -24,9 +25,8 @@ pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 pub struct Ledger {
     database: Box<dyn Database>,
     idle: Mutex<Vec<Box<dyn Connection>>>,
-    /// Threads queue here, which is quicker than polling the database's lock.
-    turn: Mutex<()>,
-    clock: Option<Clock>,
+    pub(crate) writers: Writers,
+    pub(crate) clock: Option<Clock>,
     /// Why nothing may be written, if so.
     refusal: Option<Error>,
 }
@@ -65,7 +65,7 @@ impl Ledger {
         Self {
             database: Box::new(database),
             idle: Mutex::default(),
-            turn: Mutex::default(),
+            writers: Writers::default(),
             clock,
             refusal: None,
         }
@@ -83,17 +83,6 @@ impl Ledger {
     /// Reads one snapshot of the state. It takes no lock, and waits for nobody.
     pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
         self.snapshot(|store| read(store))
-    }
-
-    /// Runs `write` alone among all writers. Its entries are durable when this returns; on an error none is kept.
-    pub fn write<T>(&self, actor: &Actor, write: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        self.check_writable()?;
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        self.transact(<dyn Connection>::begin_write, |store| {
-            let mut transaction = Transaction::begin(store, actor.clone(), self.time(store)?)?;
-            let value = write(&mut transaction)?;
-            transaction.finish().map(|()| value)
-        })
     }
 
     /// Appends one entry that depends on nothing in the state.
@@ -138,18 +127,30 @@ impl Ledger {
         begin: fn(&mut (dyn Connection + 'static)) -> Result<()>,
         work: impl for<'a> FnOnce(&'a Store<'a>) -> Result<T>,
     ) -> Result<T> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut waiting = std::iter::from_fn(|| idle().pop());
-        let waiting = waiting.find_map(|mut connection| connection.is_alive().then_some(connection));
-        let mut connection = waiting.map_or_else(|| self.database.connect(), Ok)?;
+        let mut connection = self.connection()?;
         begin(&mut *connection)?;
         let outcome = work(&Store(RefCell::new(&mut *connection)));
         // A connection that fails to end its transaction is dropped, which rolls it back.
         match connection.query(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" }, &[]) {
-            Ok(_) if idle().len() < MOST_IDLE => idle().push(connection),
-            Ok(_) => {}
+            Ok(_) => self.put_back(connection),
             Err(error) => return outcome.and(Err(error)),
         }
         outcome
+    }
+
+    pub(crate) fn connection(&self) -> Result<Box<dyn Connection>> {
+        let mut waiting = std::iter::from_fn(|| self.idle().pop());
+        let waiting = waiting.find_map(|mut connection| connection.is_alive().then_some(connection));
+        waiting.map_or_else(|| self.database.connect(), Ok)
+    }
+
+    pub(crate) fn put_back(&self, connection: Box<dyn Connection>) {
+        if self.idle().len() < MOST_IDLE {
+            self.idle().push(connection);
+        }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Connection>>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

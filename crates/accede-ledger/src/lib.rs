@@ -5,6 +5,7 @@
 
 mod board;
 mod database;
+mod known;
 mod lease;
 mod ledger;
 mod log;
@@ -16,6 +17,7 @@ mod sqlite;
 mod store;
 mod transaction;
 mod verify;
+mod writer;
 
 pub use board::Board;
 pub use lease::Lease;

@@ -9,7 +9,7 @@ use crate::database::{Cell, cells};
 use crate::store::Store;
 
 /// An entry as it is stored.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Link {
     pub number: u64,
     /// The entry as JSON. The hash covers exactly these bytes.

@@ -23,6 +23,7 @@ use next::Move;
 
 /// A command waits for a retry that is due within this long, and leaves later ones to `accede land`.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+const OUTAGE_PAUSE: Duration = Duration::from_millis(250);
 const LATEST_DEPARTURE: Duration = Duration::from_secs(2);
 
 pub struct Outbox<'a> {
@@ -101,7 +102,7 @@ impl Outbox<'_> {
                     true => Answer::not_sent("this process was held up before it could send"),
                     false => self.outside.send(&effect.action, &request),
                 };
-                self.finish(id, effect.progress.attempts, answer)?;
+                self.finish_patiently(id, effect.progress.attempts, &answer)?;
             }
             (Move::Ask(at), Some((lookup, _))) => {
                 self.learn(&effect, at, self.outside.lookup(lookup, &request))?
@@ -109,6 +110,17 @@ impl Outbox<'_> {
             (Move::Ask(_), None) => unreachable!("only an effect with a lookup is asked about"),
         }
         Ok(Step::Advanced)
+    }
+
+    /// Only this process knows the answer, so it waits for a database that has gone away.
+    fn finish_patiently(&self, id: &str, attempt: u32, answer: &Answer) -> Result<()> {
+        for _ in 0..PATIENCE.as_millis() / OUTAGE_PAUSE.as_millis() {
+            match self.finish(id, attempt, answer.clone()) {
+                Err(error) if error.code == "database" => std::thread::sleep(OUTAGE_PAUSE),
+                outcome => return outcome,
+            }
+        }
+        self.finish(id, attempt, answer.clone())
     }
 
     /// Decides the next move and, if that is to send, records the attempt.

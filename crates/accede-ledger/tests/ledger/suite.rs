@@ -29,6 +29,7 @@ macro_rules! on_both {
 
 on_both!(
     racing_writers_lose_no_update,
+    threads_that_commit_together_are_answered_each_for_itself,
     a_failed_write_keeps_nothing,
     a_read_sees_one_snapshot,
     lists_are_the_same_before_and_after_the_commit,
@@ -52,6 +53,41 @@ fn racing_writers_lose_no_update(open: Open) {
     });
     assert_eq!(open().read(|state| state.get::<Note>("counter")).unwrap().unwrap().count, 80);
     assert_eq!(entries(&open()), 80);
+}
+
+/// Two processes of many threads, so that what one remembers is often outdated by the other.
+fn threads_that_commit_together_are_answered_each_for_itself(open: Open) {
+    let (ledgers, watcher) = ([open(), open()], open());
+    let take_turn = |thread: u64, round: u64| {
+        let key = format!("{thread}/{round}");
+        let write = || {
+            ledgers[thread as usize % 2].write(&actor(), |transaction| {
+                let last =
+                    transaction.select::<Note>(Select::Last("turns", 1))?.pop().map_or(0, |note| note.count);
+                assert_eq!(transaction.get::<Note>("counter")?.map_or(0, |note| note.count), last);
+                transaction.log(note("counter", None, last + 1))?;
+                transaction.log(note(&key, Some("turns"), last + 1))?;
+                match (thread + round) % 5 {
+                    0 => Err(Error::refused("no", "changed its mind")),
+                    1 => std::panic::resume_unwind(Box::new("on purpose")),
+                    _ => Ok(()),
+                }
+            })
+        };
+        let is_kept = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(write)) {
+            Ok(outcome) => outcome.inspect_err(|error| assert_eq!(error.code, "no")).is_ok(),
+            Err(panic) => panic.downcast_ref::<&str>().map(|_| false).unwrap(),
+        };
+        assert_eq!(is_kept, (thread + round) % 5 > 1);
+        assert_eq!(watcher.read(|state| state.get::<Note>(&key)).unwrap().is_some(), is_kept);
+    };
+    std::thread::scope(|scope| {
+        for thread in 0..12 {
+            scope.spawn(move || (0..20).for_each(|round| take_turn(thread, round)));
+        }
+    });
+    assert_eq!(watcher.read(|state| state.get::<Note>("counter")).unwrap().unwrap().count, 144);
+    assert_eq!(entries(&watcher), 288);
 }
 
 fn a_failed_write_keeps_nothing(open: Open) {
