@@ -1,6 +1,6 @@
 """Times the proxy, 16 HTTP clients beside DBOS, and the operations through each interface.
 
-Usage: interfaces.py [proxy] [clients] [operations]
+Usage: interfaces.py [proxy] [clients] [database] [operations]
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from cluster import postgres
 from harness import ACCEDE, World, milliseconds, peer, seconds, side_by_side, table, world
 
 Json = dict[str, Any]
@@ -42,20 +43,22 @@ read = ["get_current_time"]
 """
 
 DBOS = """\
-import os, sqlite3, time
+import os, sqlite3, sys, time
+from concurrent.futures import ThreadPoolExecutor
 from dbos import DBOS
 
+url, threads, runs = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 sqlite3.connect("dbos.db").execute("PRAGMA journal_mode = WAL").connection.close()
-DBOS(config={"name": "bench", "system_database_url": "sqlite:///dbos.db", "log_level": "ERROR",
-             "run_admin_server": False, "enable_otlp": False})
+DBOS(config={"name": "bench", "system_database_url": url, "log_level": "ERROR",
+             "executor_id": str(os.getpid()), "run_admin_server": False, "enable_otlp": False})
 step = DBOS.step(name="step")(lambda number: number)
 run = DBOS.workflow(name="run")(lambda number: step(number))
 DBOS.launch()
-for count in (20, 500):
-    started = time.perf_counter()
-    for number in range(count):
-        run(number)
-print(count / (time.perf_counter() - started), flush=True)
+with ThreadPoolExecutor(threads) as pool:
+    for count in (32, runs):
+        list((pool.map if threads > 1 else map)(run, range(count)))
+        print("{}", flush=True)
+        input()
 os._exit(0)
 """
 
@@ -186,22 +189,49 @@ def order(last: Json) -> tuple[str, Json]:
     return "effect begin", {"name": "order", "args": {"id": next(NUMBERS)}}
 
 
-def clients(scratch: World, project: Path) -> None:
-    python = peer("dbos==3.9.0") / "python"
+def dbos_rate(scratch: World, url: str, processes: int, threads: int) -> float:
     (scratch.top / "peer.py").write_text(DBOS)
+    command = (peer("dbos==3.9.0") / "python", "peer.py", url, str(threads), "400")
+    with ExitStack() as stack:
+        peers = []
+        for _ in range(processes):
+            peers.append(stack.enter_context(running(scratch, scratch.top, *command)))
+            peers[-1].read()
+        started = time.perf_counter()
+        for one in peers:
+            one.write({})
+        for one in peers:
+            one.read()
+        return 400 * processes / (time.perf_counter() - started)
+
+
+def beside_dbos(scratch: World, project: Path, peers: dict[str, Callable[[], float]]) -> None:
     with serving(scratch, project) as connect:
         connections = [connect(f"client-{number}", "--agent") for number in range(CLIENTS)]
-        trials = {
-            "DBOS, one client: one-step runs": lambda: float(scratch.run(scratch.top, python, "peer.py")),
+        ours = {
             "16 clients: budget charges": partial(rate, connections, charge, 4000),
             "16 clients: effects, begin and finish": lambda: rate(connections, order, 4000) / 2,
         }
-        rates = side_by_side(5, trials)
-    base = next(iter(rates.values()))
+        rates = side_by_side(3, peers | ours)
+    best = max(rates[name] for name in peers)
     table(
         ["work", "a second", "ratio"],
-        [(name, f"{one:,.0f}", f"{one / base:.1f}") for name, one in rates.items()],
+        [(name, f"{one:,.0f}", f"{one / best:.1f}") for name, one in rates.items()],
     )
+
+
+def clients(scratch: World, project: Path) -> None:
+    one = partial(dbos_rate, scratch, "sqlite:///dbos.db", 1, 1)
+    beside_dbos(scratch, project, {"DBOS, one client: one-step runs": one})
+
+
+def database(scratch: World, project: Path) -> None:
+    with postgres() as server:
+        scratch.environment["ACCEDE_DATABASE"] = server.database("accede")
+        runs = partial(dbos_rate, scratch, server.database("dbos").replace("postgres:", "postgresql:"))
+        shapes = {"one client": (1, 1), "16 threads": (1, 16), "2 processes of 8 threads": (2, 8)}
+        peers = {f"DBOS, {name}: one-step runs": partial(runs, *shape) for name, shape in shapes.items()}
+        beside_dbos(scratch, project, dict(peers))
 
 
 def tour(call: Callable[..., Any], scratch: World) -> None:
@@ -290,7 +320,7 @@ def operations(scratch: World, project: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (proxy, clients, operations):
+    for part in (proxy, clients, database, operations):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with world() as place:
                 part(place, place.repository("shop", {"accede.toml": POLICY}))

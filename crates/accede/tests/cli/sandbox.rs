@@ -20,6 +20,8 @@ pub struct Sandbox {
     /// Holds the project, its workspaces and the home.
     pub top: PathBuf,
     pub project: PathBuf,
+    /// With `ACCEDE_TEST_LEDGER=postgres`, its ledger is here instead of in SQLite.
+    pub database: Option<String>,
 }
 
 /// Someone at a shell in some folder.
@@ -43,7 +45,9 @@ impl Sandbox {
     pub fn folder(files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let sandbox = Self { project: top.join("shop"), top, _folder: folder };
+        let on_postgres = std::env::var("ACCEDE_TEST_LEDGER").is_ok_and(|ledger| ledger == "postgres");
+        let database = on_postgres.then(|| accede_testkit::Postgres::shared().new_database());
+        let sandbox = Self { project: top.join("shop"), top, database, _folder: folder };
         fs::create_dir(&sandbox.project).unwrap();
         sandbox.owner().write(&[("../home/.gitconfig", GIT_CONFIG)]).write(files);
         sandbox
@@ -59,7 +63,8 @@ impl Sandbox {
 
     /// A person in the main checkout.
     pub fn owner(&self) -> Shell {
-        Shell { top: self.top.clone(), directory: self.project.clone(), variables: Vec::new() }
+        let variables = self.database.iter().map(|url| ("ACCEDE_DATABASE".to_owned(), url.clone())).collect();
+        Shell { top: self.top.clone(), directory: self.project.clone(), variables }
     }
 
     /// An agent in the main checkout.
