@@ -17,7 +17,7 @@ const REASONS: [(&str, &str); 13] = [
     ("the next was refused", "a refused retry left the outcome unknown"),
     ("was revoked", "a revocation stopped an effect"),
     ("expired at", "an expiry stopped an effect"),
-    ("may not effect", "a new policy stopped an effect"),
+    ("lacks the permission effect", "a new policy stopped an effect"),
     ("before it, did not happen", "a task's later effect was cancelled"),
     ("has since acted in lane", "a reversal was superseded"),
     ("found that it did not happen", "an owner gave an effect up"),

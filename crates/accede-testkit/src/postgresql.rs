@@ -21,6 +21,8 @@ bin=$1 password=$2
 echo "$password" >password
 "$bin/initdb" -D data -U accede --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync >/dev/null || exit
 cp server.crt server.key data
+# Unoptimised, SCRAM would take most of each command's time, so only TLS uses it.
+printf 'hostssl all all all scram-sha-256\nhostnossl all all all password\n' >data/pg_hba.conf
 for port in $3; do
     options="-p $port -h 127.0.0.1 -k '' -c ssl=on -c max_connections=200"
     if "$bin/pg_ctl" -D data -l log -w -o "$options" start </dev/null >/dev/null; then

@@ -24,7 +24,7 @@ pub struct Caller {
     side: Side,
     /// The workflows that a server runs for its clients.
     pub(crate) offered: Arc<[crate::ops::flow::Offered]>,
-    /// A server's clients are on its machine, and it may run their hooks: it makes and commits in their workspaces.
+    /// A server's clients are on its machine, so it can make and commit in their workspaces.
     pub(crate) keeps_workspaces: bool,
 }
 
@@ -126,8 +126,11 @@ impl Caller {
     }
 
     pub(crate) fn require_workspaces(&self) -> Result<()> {
-        if self.keeps_workspaces || !self.is_client() {
+        if !self.is_client() {
             return Ok(());
+        }
+        if self.keeps_workspaces {
+            return self.engine.require_code_may_run("run a workspace's set-up and hooks");
         }
         Err(Error::input("not-served", "this server keeps no workspaces: they are on its clients' machines")
             .hint("in a clone, with ACCEDE_SERVER set, use the command line or the tools of `accede mcp`"))

@@ -64,7 +64,7 @@ impl Holder {
             cover.bases.push(basis(permission.to_string(), Source::Standing));
             return Ok(());
         }
-        let mut refusal = format!("{} may not {verb}:{name}", self.actor.name);
+        let mut refusal = format!("{} lacks the permission {verb}:{name}", self.actor.name);
         let covering = |grant: &Grant| {
             grant.permissions.iter().find(|permission| permission.covers(verb, name)).cloned()
         };
@@ -75,7 +75,9 @@ impl Holder {
                     .then(|| format!("grant {} has {left} of its limit left, not {amount}", grant.id))
             };
             match chain.iter().find_map(|grant| grant.ended(now).or_else(|| exceeded(grant))) {
-                Some(reason) => refusal = format!("{} may not {verb}:{name}: {reason}", self.actor.name),
+                Some(reason) => {
+                    refusal = format!("{} lacks the permission {verb}:{name}: {reason}", self.actor.name)
+                }
                 None => {
                     let permission = covering(&chain[0]).map(String::from).unwrap_or_default();
                     cover.bases.push(basis(permission, Source::Grant(chain[0].id.clone())));

@@ -34,7 +34,7 @@ pub fn findings(policy: &Policy, unit: &Unit) -> Vec<Finding> {
             let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
             let finding =
                 Finding::block(Code::ReviewRejected, name, format!("{} rejected it{note}", by.name));
-            findings.push(finding.hint(format!("commit a repair, then: accede submit {name}")));
+            findings.push(finding.hint(format!("commit a repair, then: accede submit {name} --wait")));
         } else if !is_author(unit, by) && !accepting.iter().any(|other| other.shares_context_with(by)) {
             accepting.push(by);
         }

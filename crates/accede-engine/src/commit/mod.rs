@@ -15,7 +15,7 @@ use accede_ledger::Transaction;
 
 pub use decide::{Batch, decide};
 pub use direct::{Direct, commit_directly};
-pub use publish::{Published, publish, recover};
+pub use publish::{Published, give_up, publish, recover};
 pub use sighting::Sighting;
 
 /// Logs the policy and the trunk's position, where they are news to the ledger.

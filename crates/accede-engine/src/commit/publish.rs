@@ -65,6 +65,19 @@ pub fn recover(ledger: &Ledger, actor: &Actor, trunk: &dyn Trunk, intent: &Inten
     }
 }
 
+/// Aborts an intent whose commit a local trunk's repository has lost, as to `git gc`: no swap can succeed now.
+pub fn give_up(ledger: &Ledger, actor: &Actor, intent: &Intent) -> Result<Published> {
+    ledger.write(actor, |transaction| {
+        let open = transaction.only::<Intent>()?.filter(|open| open.number == intent.number);
+        let Some(open) = open else { return Ok(Published::Closed) };
+        let reason = format!("the repository no longer has {}", open.new.short());
+        for _ in 0..open.attempts_in_doubt {
+            transaction.log(Event::PublishRefused { intent: open.number, reason: reason.clone() })?;
+        }
+        transaction.log(Event::Aborted { intent: open.number, reason }).map(|_| Published::Overtaken)
+    })
+}
+
 struct Closer<'a> {
     ledger: &'a Ledger,
     actor: &'a Actor,

@@ -118,8 +118,11 @@ fn with_steps(unit: &Unit, mut finding: Finding, needs_trunk: bool) -> Finding {
         return finding;
     }
     let (name, work) = (&unit.name, finding.hints.pop().unwrap_or_else(|| "repair it".to_owned()));
-    let step =
-        if needs_trunk { repair(unit, &work) } else { format!("{work}, commit, then: accede submit {name}") };
+    let step = if needs_trunk {
+        repair(unit, &work)
+    } else {
+        format!("{work}, commit, then: accede submit {name} --wait")
+    };
     let subject = shlex::try_quote(&finding.subject).unwrap_or_default().into_owned();
     finding.hint(step).hint(format!(
         "if it is harmless, a reviewer or an owner runs: accede waive {name} {subject} --reason TEXT"

@@ -198,8 +198,10 @@ fn describe(unit: &Unit, other: &Unit) -> Finding {
                 "it contains commits that {name}, now {}, left behind and will not land",
                 other.state
             );
-            Finding::block(Code::MergeConflict, name, message)
-                .hint(format!("rebase your own commits onto the trunk, then: accede submit {}", unit.name))
+            Finding::block(Code::MergeConflict, name, message).hint(format!(
+                "rebase your own commits onto the trunk, then: accede submit {} --wait",
+                unit.name
+            ))
         }
         state => {
             Finding::block(Code::DependsOn, name, format!("it contains commits of {name}, which is {state}"))

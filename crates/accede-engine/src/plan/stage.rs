@@ -91,12 +91,12 @@ impl<'a> Planner<'a> {
         let more = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
         let other = if finding.with.is_empty() { "the trunk".to_owned() } else { finding.with.join(" and ") };
         finding.message = format!("git cannot merge {first}{more} with the change from {other}");
-        let step =
-            match unit.task.is_some() && finding.with.iter().any(|other| self.is_sibling(unit, other)) {
-                true => "git merge that unit's branch, resolve the conflict, commit, then: accede submit"
-                    .to_owned(),
-                false => repair(unit, "resolve the conflict"),
-            };
+        let step = match unit.task.is_some() && finding.with.iter().any(|other| self.is_sibling(unit, other))
+        {
+            true => "git merge that unit's branch, resolve the conflict, commit, then: accede submit --wait"
+                .to_owned(),
+            false => repair(unit, "resolve the conflict"),
+        };
         Ok(Err(Box::new(finding.hint(step))))
     }
 
@@ -115,7 +115,7 @@ impl<'a> Planner<'a> {
                 let finding = Finding { hints, ..Finding::block(Code::CheckFailed, POLICY_FILE, message) };
                 member
                     .findings
-                    .push(finding.at(POLICY_FILE, None).hint("mend it, commit, then: accede submit"));
+                    .push(finding.at(POLICY_FILE, None).hint("mend it, commit, then: accede submit --wait"));
             }
             Err(error) => return Err(error),
         }
@@ -125,7 +125,7 @@ impl<'a> Planner<'a> {
 
 /// The next step for a unit that must be repaired on top of the trunk.
 pub fn repair(unit: &Unit, work: &str) -> String {
-    format!("accede update {0}, {work}, commit, then: accede submit {0}", unit.name)
+    format!("accede update {0}, {work}, commit, then: accede submit {0} --wait", unit.name)
 }
 
 /// A manifest that lists files at all should list each one that the unit changes.

@@ -84,6 +84,9 @@ impl Engine {
         let Some(intent) = self.read(|state| state.only::<Intent>())? else { return Ok(None) };
         let trunk = GitTrunk::new(self.project.repository()?, &intent.trunk)?;
         self.obtain(std::slice::from_ref(&intent.new))?;
+        if !trunk.is_remote() && trunk.repository.resolve(&intent.new)?.is_none() {
+            return commit::give_up(&self.ledger, actor, &intent).map(Some);
+        }
         commit::recover(&self.ledger, actor, &trunk, &intent).map(Some)
     }
 }

@@ -63,6 +63,6 @@ impl Report for Updated {
         }
         writeln!(out, "{} conflicts with the trunk, in {}", self.unit, self.workspace.display())?;
         self.conflicts.iter().try_for_each(|path| writeln!(out, "  {path}"))?;
-        writeln!(out, "  next: resolve these, commit, then: accede submit {}", self.unit)
+        writeln!(out, "  next: resolve these, commit, then: accede submit {} --wait", self.unit)
     }
 }

@@ -5,7 +5,6 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use accede::ops::{Access, CATALOGUE};
 use serde_json::{Value, json};
 
 use crate::sandbox::{ACCEDE, NO_REVIEW, Sandbox, Shell};
@@ -86,26 +85,10 @@ pub fn eventually(holds: impl Fn() -> bool) {
 }
 
 #[test]
-fn every_operation_needs_a_token_and_an_owners_needs_an_owners() {
+fn a_token_is_not_inherited_not_logged_and_ends_when_revoked() {
     let sandbox = Sandbox::folder(&[("accede.toml", "owners = ['owner']\n")]);
     let served = Served::start(&sandbox, &[]);
-    let (agent, guest, owner) = (
-        served.token("bot", "--agent"),
-        served.token("guest", "--person"),
-        served.token("owner", "--person"),
-    );
-    for listing in CATALOGUE {
-        let line = format!("POST /v1/{}", listing.name.replace(' ', "/"));
-        assert_eq!(served.send(&line, "accede_0", "{}").0, 401, "{line}");
-        let expected = if listing.is_served { 400 } else { 404 };
-        assert_eq!(served.send(&line, &owner, r#"{"no_such_field": 1}"#).0, expected, "{line}");
-        assert!(listing.access != Access::Owner || !listing.is_tool);
-    }
-    for line in ["GET /metrics", "GET /openapi.json", "GET /v1/events", "POST /mcp"] {
-        assert_eq!(served.send(line, "", "").0, 401, "{line}");
-    }
-    let set = |token| served.send("POST /v1/budget/set", token, r#"{"name": "travel", "amount": 5}"#).0;
-    assert_eq!([set(&agent), set(&guest), set(&owner)], [403, 403, 200]);
+    let (agent, owner) = (served.token("bot", "--agent"), served.token("owner", "--person"));
     // An agent that inherits its user's token does not become its user.
     let heir = served.shell(&owner).with("ACCEDE_AGENT", "heir");
     assert_eq!(heir.exits(1, &["budget", "set", "travel", "9"])["error"]["code"], "owner-only");

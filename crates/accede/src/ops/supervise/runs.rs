@@ -19,7 +19,7 @@ const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub struct Run {
     pub(crate) id: String,
     pub(crate) unit: String,
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
     at: Timestamp,
     /// Claiming, making the workspace and setting it up.
     arrival_milliseconds: u64,

@@ -188,3 +188,18 @@ fn a_doctored_log_does_not_verify() {
         ledger().execute_batch(restore).unwrap();
     }
 }
+
+#[test]
+fn an_open_intent_whose_commit_was_collected_is_planned_again() {
+    let sandbox = killed_at("decided", false);
+    // Nothing but the check tree refers to the planned commit.
+    let collect = "rm -rf ../shop.work/.check* && git worktree prune && git gc --quiet --prune=now";
+    assert!(sandbox.owner().command("sh").args(["-c", collect]).status().unwrap().success());
+    sandbox.agent("rescuer").ok(&["land"]);
+    assert!(
+        steps(&sandbox).starts_with("decided rescuer:publish-refused rescuer:aborted"),
+        "{}",
+        steps(&sandbox)
+    );
+    assert_all_happened_once(&sandbox);
+}

@@ -2,6 +2,7 @@
 
 mod clients;
 mod servers;
+mod tokens;
 
 use accede_testkit::Postgres;
 
