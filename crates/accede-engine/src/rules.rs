@@ -57,8 +57,11 @@ impl Engine {
 
     fn load_rules(&self, fetch: bool) -> Result<Rules<'_>> {
         // A client decides nothing, and its git guards must work offline.
-        let sighting =
-            if self.elsewhere.is_some() { Sighting::default() } else { self.read(Sighting::take)? };
+        let sighting = match self.elsewhere.is_none().then(|| self.read(Sighting::take)) {
+            // The policy may yet name a server.
+            Some(Err(error)) if error.code == accede_ledger::NO_DATABASE => Sighting::default(),
+            sighting => sighting.transpose()?.unwrap_or_default(),
+        };
         let in_folder = self.folder_policy();
         let Some(repository) = &self.project.repository else {
             return Ok(Rules { policy: in_folder?, trunk: None, tip: None, sighting });

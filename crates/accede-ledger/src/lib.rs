@@ -28,3 +28,6 @@ pub use verify::Verified;
 
 /// The version of the stored format. A release opens this one and every earlier one.
 pub const FORMAT: i64 = 1;
+
+/// The code of the error that a ledger in PostgreSQL gives to whoever was not told its URL.
+pub const NO_DATABASE: &str = "no-database";

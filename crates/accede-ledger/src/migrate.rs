@@ -1,9 +1,12 @@
 //! Moving a SQLite ledger to PostgreSQL, whole.
 
+use std::path::Path;
+
 use accede_core::state::{Select, State, Writes};
 use accede_core::{Error, Result};
 
-use crate::database::Connection;
+use crate::database::{Connection, Database};
+use crate::sqlite::Sqlite;
 use crate::store::Store;
 use crate::verify::{PAGE, replay};
 use crate::{Ledger, Verified};
@@ -13,6 +16,26 @@ const CLOSE: &str = "CREATE TRIGGER IF NOT EXISTS moved BEFORE INSERT ON log BEG
     SELECT RAISE(ABORT, 'it has moved to PostgreSQL: set `server` in accede.toml, or ACCEDE_SERVER'); END";
 
 impl Ledger {
+    /// The ledger in a database, for the project whose SQLite ledger would be in `directory`.
+    /// A project has one ledger: whichever of the two is not in use refuses.
+    pub fn postgres_instead_of(directory: &Path, url: &str) -> Result<Self> {
+        let (sqlite, mut ledger) = (Sqlite { directory: directory.to_owned() }, Self::postgres(url)?);
+        if sqlite.is_new() {
+            ledger.next()?;
+            sqlite.point_away()?;
+        } else if Sqlite::exists(directory)
+            && ledger.next()?.number == 1
+            && Self::open(directory).next()?.number > 1
+        {
+            let refusal =
+                Error::input("not-moved", "this project has a SQLite ledger, and the database is empty");
+            ledger.refuse_writes(
+                refusal.hint("an owner moves it, with all that was spent: accede ledger move URL"),
+            );
+        }
+        Ok(ledger)
+    }
+
     /// Copies this ledger into an empty one, verifies the copy, and closes this one to writes.
     /// If it is cut short, it can be repeated.
     pub fn move_to(&self, target: &Ledger) -> Result<Verified> {

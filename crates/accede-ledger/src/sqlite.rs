@@ -14,6 +14,8 @@ use crate::database::{Cell, Connection, Database, Parameter, check_format};
 use crate::{FORMAT, Lease};
 
 const FILE: &str = "ledger.db";
+/// Stands where the file would, in a project that began in PostgreSQL.
+const SIGNPOST: &str = "in-postgresql";
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_micros(500);
 
@@ -36,6 +38,18 @@ impl Sqlite {
         directory.join(FILE).exists()
     }
 
+    /// Keeps a command that was not given the database from beginning a second ledger here.
+    pub fn point_away(&self) -> Result<()> {
+        fs::create_dir_all(&self.directory)
+            .and_then(|()| fs::write(self.directory.join(".gitignore"), "*\n"))
+            .and_then(|()| fs::write(self.directory.join(SIGNPOST), ""))
+            .context(format_args!("write in {}", self.directory.display()))
+    }
+
+    fn points_away(&self) -> bool {
+        self.directory.join(SIGNPOST).exists()
+    }
+
     fn lock_file(&self, name: &str) -> Result<File> {
         let folder = self.directory.join("leases");
         fs::create_dir_all(&folder)
@@ -45,6 +59,14 @@ impl Sqlite {
 
     /// Builds the file under another name first, so that a ledger that exists is whole.
     fn create(&self) -> Result<()> {
+        if self.points_away() {
+            return Err(Error::input(
+                crate::NO_DATABASE,
+                "this project's ledger is in PostgreSQL, and no URL was given",
+            )
+            .hint("set ACCEDE_SERVER, or on the server's machine ACCEDE_DATABASE")
+            .hint(format!("to begin anew in SQLite, delete {}", self.directory.join(SIGNPOST).display())));
+        }
         let turn = self.lock_file("create")?;
         turn.lock().context("wait to create the ledger")?;
         if Self::exists(&self.directory) {
@@ -71,11 +93,11 @@ impl Database for Sqlite {
     }
 
     fn is_new(&self) -> bool {
-        !Self::exists(&self.directory)
+        !Self::exists(&self.directory) && !self.points_away()
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        if self.is_new() {
+        if !Self::exists(&self.directory) {
             self.create()?;
         }
         let mut connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;

@@ -117,7 +117,7 @@ impl Invocation {
     fn engine(&self, directory: &std::path::Path) -> Result<Engine> {
         let mut engine = Engine::open(directory)?;
         if let Some(url) = self.options.database.as_ref().filter(|url| !url.is_empty()) {
-            engine.ledger = accede_ledger::Ledger::postgres(url)?;
+            engine.ledger = accede_ledger::Ledger::postgres_instead_of(&engine.project.state_dir, url)?;
         }
         let spinner = self.spinner.clone();
         engine.watcher = Box::new(move |progress| spinner.show(progress));

@@ -137,7 +137,7 @@ impl Serve {
         let tls = self.tls_cert.clone().zip(self.tls_key.clone()).map(|files| tls::Tls::read(files.into()));
         let tls = tls.transpose()?;
         // Creates the ledger, or finds now that it cannot be opened.
-        caller.engine.ledger.next()?;
+        caller.engine.ledger.write(&caller.actor, |_| Ok(()))?;
         let logins = Arc::new(crate::web::Logins::new(caller, self.open)?);
         let mut caller = caller.acting_as(Actor::agent("server"))?;
         caller.offer(&self.flow)?;

@@ -14,8 +14,11 @@ fn a_moved_ledger_keeps_what_was_spent_and_goes_on_landing_behind_a_server() {
     sandbox.owner().ok(&["budget", "charge", "launch", "800", "--key", "first"]);
     sandbox.submitted("queued", &[("a", "a\n")]);
 
+    let early = sandbox.owner().with("ACCEDE_DATABASE", &url);
+    assert_eq!(early.exits(2, &["budget", "set", "launch", "1000"])["error"]["code"], "not-moved");
+    assert_eq!(early.exits(2, &["serve", "--listen", "127.0.0.1:0"])["error"]["code"], "not-moved");
     sandbox.agent("eager").exits(1, &["ledger", "move", &url]);
-    let moved = sandbox.owner().ok(&["ledger", "move", &url]);
+    let moved = early.ok(&["ledger", "move", &url]);
     let old = sandbox.owner().exits(3, &["budget", "charge", "launch", "100", "--key", "late"]);
     assert!(old["error"]["message"].as_str().unwrap().contains("moved to PostgreSQL"), "{old}");
 
@@ -40,6 +43,24 @@ fn a_moved_ledger_keeps_what_was_spent_and_goes_on_landing_behind_a_server() {
     assert_eq!(charged.iter().sum::<i32>(), 7, "{charged:?}");
     assert_eq!(owner.ok(&["budget", "show", "launch"])["spent"], "950");
     assert_eq!(owner.ok(&["log", "--verify"])["verified"], true);
+}
+
+#[test]
+fn a_project_that_began_in_a_database_begins_no_second_ledger_and_survives_a_dump() {
+    let sandbox = Sandbox::repository(&[("accede.toml", "")]);
+    let [url, empty] = [(); 2].map(|()| Postgres::shared().new_database());
+    let owner = sandbox.owner().with("ACCEDE_DATABASE", &url);
+    owner.ok(&["budget", "set", "launch", "1000"]);
+    for words in [&["budget", "set", "launch", "5"][..], &["status"], &["log", "--verify"]] {
+        assert_eq!(sandbox.owner().exits(2, words)["error"]["code"], "no-database");
+    }
+    let copy = format!(
+        "pg_dump --schema accede --format custom --file ../ledger.dump {url} && pg_restore --dbname {empty} ../ledger.dump"
+    );
+    assert!(owner.command("sh").args(["-c", &copy]).status().unwrap().success());
+    let restored = sandbox.owner().with("ACCEDE_DATABASE", &empty);
+    assert_eq!(restored.ok(&["log", "--verify"]), owner.ok(&["log", "--verify"]));
+    assert_eq!(restored.ok(&["budget", "charge", "launch", "1", "--key", "k"])["remaining"], "999");
 }
 
 #[test]

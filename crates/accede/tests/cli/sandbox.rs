@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use accede_testkit::Postgres;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -46,11 +48,39 @@ impl Sandbox {
         let folder = TempDir::new().unwrap();
         let top = folder.path().canonicalize().unwrap();
         let on_postgres = std::env::var("ACCEDE_TEST_LEDGER").is_ok_and(|ledger| ledger == "postgres");
-        let database = on_postgres.then(|| accede_testkit::Postgres::shared().new_database());
+        let database = on_postgres.then(|| Postgres::shared().new_database());
         let sandbox = Self { project: top.join("shop"), top, database, _folder: folder };
         fs::create_dir(&sandbox.project).unwrap();
         sandbox.owner().write(&[("../home/.gitconfig", GIT_CONFIG)]).write(files);
+        // Checks are not given the database, and some tests' checks call accede.
+        if let Some(url) = &sandbox.database {
+            let script =
+                format!("#!/bin/sh\nACCEDE_DATABASE=${{ACCEDE_DATABASE:-{url}}} exec '{ACCEDE}' \"$@\"\n");
+            sandbox.owner().write(&[("../with-database/accede", &script)]);
+            fs::set_permissions(sandbox.top.join("with-database/accede"), fs::Permissions::from_mode(0o755))
+                .unwrap();
+        }
         sandbox
+    }
+
+    /// The project through the Rust API.
+    pub fn caller(&self, actor: accede::Actor) -> accede::Caller {
+        let mut engine = accede_engine::Engine::open(&self.project).unwrap();
+        self.database.iter().for_each(|url| engine.ledger = accede_ledger::Ledger::postgres(url).unwrap());
+        accede::Caller::new(engine, &self.project, actor).unwrap()
+    }
+
+    /// Runs SQL on a repository's ledger, behind accede's back.
+    pub fn tamper(&self, sql: &str) {
+        match &self.database {
+            Some(url) => {
+                Postgres::connect(url).batch_execute(&format!("SET search_path = accede; {sql}")).unwrap()
+            }
+            None => {
+                let ledger = rusqlite::Connection::open(self.project.join(".git/accede/ledger.db"));
+                ledger.unwrap().execute_batch(sql).unwrap()
+            }
+        }
     }
 
     /// A repository whose `main` has these files.
@@ -127,8 +157,8 @@ impl Shell {
 
     /// Nothing of the developer's environment gets in but the PATH, with our accede first on it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let path =
-            format!("{}:{}", Path::new(ACCEDE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let (top, built) = (self.top.display(), Path::new(ACCEDE).parent().unwrap().display());
+        let path = format!("{top}/with-database:{built}:{}", std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.directory).stdin(Stdio::null()).env_clear().env("PATH", path);
         command.env("HOME", self.top.join("home")).env("USER", "owner").env("SANDBOX", &self.top);

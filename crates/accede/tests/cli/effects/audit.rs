@@ -1,6 +1,6 @@
 //! `log --verify` refuses a log whose hashes are sound but whose entries break the promise.
 
-use accede::{Actor, Caller};
+use accede::Actor;
 use accede_core::{Entry, Event};
 
 use super::*;
@@ -8,7 +8,7 @@ use super::*;
 /// Appends an entry past every validator, and gives the objection.
 fn objection(shop: &Shop, forge: impl FnOnce(&[Entry]) -> Event) -> String {
     shop.verify();
-    let caller = Caller::open(&shop.project, Actor::agent("kit")).unwrap();
+    let caller = shop.caller(Actor::agent("kit"));
     let event = forge(&caller.engine.ledger.entries(0, 1000).unwrap());
     caller.engine.ledger.log(&caller.actor, event).unwrap();
     text(&shop.owner().exits(1, &["log", "--verify"])["error"]["message"]).to_owned()

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use accede::{Actor, Caller};
+use accede::Actor;
 use accede_testkit::Reply;
 
 use super::*;
@@ -57,7 +57,7 @@ fn killed(definition: &[&str], moment: Moment, with_code: bool) -> (Shop, Placed
     let mut sender = sender.spawn().unwrap();
     let key = arrived.recv_timeout(Duration::from_secs(120)).unwrap();
     // While the ledger is held, the sender cannot record what it is told.
-    let holder = Caller::open(&shop.project, Actor::person("owner")).unwrap();
+    let holder = shop.caller(Actor::person("owner"));
     let kill = holder.engine.ledger.write(&holder.actor, |_| {
         if moment == Moment::After {
             answer.send(()).unwrap();

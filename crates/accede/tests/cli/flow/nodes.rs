@@ -214,7 +214,8 @@ fn a_killed_run_resumes_and_only_one_process_advances_it() {
         format!("\u{feff}# The same graph.\n{}", workflow(&[nodes[1], nodes[0]])).replace('\n', "\r\n");
     assert_eq!(states(&sandbox.owner().write(&[("flow.yaml", &resaved)]).ok(RUN)), "a=done b=done");
     assert_eq!(lines(&sandbox, "first").len(), 1);
-    assert_eq!(std::fs::read_dir(sandbox.project.join(".accede/leases")).unwrap().count(), 1);
+    let lock_files = std::fs::read_dir(sandbox.project.join(".accede/leases")).into_iter().flatten().count();
+    assert_eq!(lock_files, usize::from(sandbox.database.is_none()));
 }
 
 #[test]

@@ -168,10 +168,7 @@ fn a_doctored_log_does_not_verify() {
     let sandbox = project(COUNTING, &[]);
     assert_eq!(land(&sandbox.unit("good", &[("good", "")])), "committed");
     assert_eq!(land(&sandbox.unit("bad", &[("broken", "")])), "returned check-failed");
-    let ledger = || rusqlite::Connection::open(sandbox.project.join(".git/accede/ledger.db")).unwrap();
-    ledger()
-        .execute_batch("CREATE TABLE l AS SELECT * FROM log; CREATE TABLE r AS SELECT * FROM records")
-        .unwrap();
+    sandbox.tamper("CREATE TABLE l AS SELECT * FROM log; CREATE TABLE r AS SELECT * FROM records");
     for doctoring in [
         r#"UPDATE log SET entry = replace(entry, '"passed":false', '"passed":true')"#,
         "DELETE FROM log WHERE number = 3",
@@ -181,11 +178,11 @@ fn a_doctored_log_does_not_verify() {
         "DELETE FROM records WHERE kind = 'units' AND key = 'good'",
     ] {
         sandbox.verify();
-        ledger().execute_batch(doctoring).unwrap();
+        sandbox.tamper(doctoring);
         assert_eq!(refusal(&sandbox.owner(), 1, &["log", "--verify"]), "log-invalid", "{doctoring}");
         let restore = "DELETE FROM log; INSERT INTO log SELECT * FROM l; \
                        DELETE FROM records; INSERT INTO records SELECT * FROM r";
-        ledger().execute_batch(restore).unwrap();
+        sandbox.tamper(restore);
     }
 }
 

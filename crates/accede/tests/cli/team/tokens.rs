@@ -14,6 +14,7 @@ const TABLE: &[(&str, &str)] = &[
     (
         "- y - y y",
         "task new, start, submit, land, status, update, check, review, waive, observed, withdraw, log, jobs, \
+         inbox, unit list, unit queue, unit clashes, budget list, budget history, POST /whoami, \
          budget show, budget charge, budget settle, value set, value get, grant revoke, grant list, \
          approval list, effect run, effect list, effect show, effect begin, effect finish, effect keep, \
          effect drop, mcp record, record unit, record run, record bypass, fact learn, fact recall, \
@@ -38,7 +39,8 @@ const TABLE: &[(&str, &str)] = &[
          item refuse, item reopen, tree release, tree warn, guards install, guards remove, guards pre-receive, \
          fact import, fact embed, fact reindex, fact autosync",
     ),
-    ("y y y y y", "GET /health"),
+    ("- - - y y", "POST /login"),
+    ("y y y y y", "GET /health, GET /"),
 ];
 
 /// The least that a schema takes, so that the call gets as far as asking who makes it.
