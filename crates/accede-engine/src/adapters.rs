@@ -111,6 +111,8 @@ pub struct Adapters {
     directory: PathBuf,
     withheld: Vec<String>,
     given: BTreeMap<String, String>,
+    /// The paths at which `directory` is not as the trunk is.
+    pub(crate) outdated: Vec<String>,
 }
 
 /// One attempt, with its secrets at hand.
@@ -138,7 +140,7 @@ impl Attempt<'_> {
 impl Adapters {
     /// Commands run in `directory`, and SQLite paths start there.
     pub fn new(directory: PathBuf) -> Self {
-        Self { directory, withheld: Vec::new(), given: BTreeMap::new() }
+        Self { directory, withheld: Vec::new(), given: BTreeMap::new(), outdated: Vec::new() }
     }
 
     /// Hides these variables, which should be all of the policy's secrets, from commands that do not name them.
@@ -236,7 +238,11 @@ impl Outside for Adapters {
     }
 
     fn obstacle(&self, action: &Action, request: &Request) -> Option<String> {
-        self.attempt(action, request).err()
+        let scripts = action.scripts();
+        match self.outdated.iter().find(|path| scripts.iter().any(|script| script.files.matches(path))) {
+            Some(path) => Some(format!("the server's {path} is not the trunk's; in its checkout: git pull")),
+            None => self.attempt(action, request).err(),
+        }
     }
 }
 

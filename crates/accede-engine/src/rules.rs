@@ -67,7 +67,9 @@ impl Engine {
             return Ok(Rules { policy: in_folder?, trunk: None, tip: None, sighting });
         };
         let known = sighting.position.as_ref().map(|position| position.name.clone());
-        let name = match (known, in_folder.as_ref().ok().and_then(|policy| policy.trunk.clone())) {
+        let anchor = if known.is_none() { self.team_policy(repository) } else { None };
+        let asked = anchor.as_ref().or(in_folder.as_ref().ok()).and_then(|policy| policy.trunk.clone());
+        let name = match (known, asked) {
             // The folder may hold any branch, so it cannot call itself the trunk and bring its own rules.
             (Some(known), Some(asked)) if known != asked && !has_policy(repository, &known)? => asked,
             (Some(name), _) | (None, Some(name)) => name,
@@ -104,6 +106,16 @@ impl Engine {
             require_one_trunk(&trunk, &sighting)?;
         }
         Ok(Rules { policy: policy.map_or(in_folder, Ok)?, trunk: Some(trunk), tip, sighting })
+    }
+
+    /// A client has no ledger to say where the trunk is. If the folder could say, checking out a proposal
+    /// would let that name the server, and so be sent the token.
+    fn team_policy(&self, repository: &Repository) -> Option<Arc<Policy>> {
+        let policy = |name| self.policy_at(repository, &repository.resolve(name).ok()??).ok()?;
+        let mut policies = ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"]
+            .into_iter()
+            .filter_map(policy);
+        policies.find(|policy| policy.server.is_some() || self.elsewhere.is_some())
     }
 
     pub(crate) fn folder_policy(&self) -> Result<Arc<Policy>> {

@@ -1,48 +1,50 @@
 //! Commits that other machines need before they are on the trunk. They travel through the trunk's remote.
 
-use accede_core::records::Unit;
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use accede_core::records::{Intent, Unit};
 use accede_core::state::{Records, Select};
 use accede_core::{Error, Oid, Result};
-use accede_git::{Repository, lock};
+use accede_git::{Git, Repository, lock};
 
 use crate::Engine;
 
-/// On the remote, one ref for each commit. In a clone, such a ref means that the remote has it too.
+/// On the remote, one ref for each commit.
 const SHARED: &str = "refs/accede/shared/";
+pub(crate) const LONGEST_EXCHANGE: Duration = Duration::from_secs(600);
+/// A commit is shared just before the ledger names it.
+const GRACE: Duration = Duration::from_secs(60);
+
+/// The shared commits that nothing named when they were last looked at, and since when.
+pub type Strays = HashMap<Oid, Instant>;
 
 impl Engine {
     /// Makes commits available to the other machines, where there can be any.
     pub fn share(&self, commits: &[Oid]) -> Result<()> {
-        let Some((repository, remote)) = self.exchange()? else { return Ok(()) };
-        let mut new = Vec::new();
-        for commit in commits {
-            new.extend(repository.resolve(&format!("{SHARED}{commit}"))?.is_none().then_some(commit));
-        }
-        if new.is_empty() {
+        let Some((repository, remote)) = self.exchange()?.filter(|_| !commits.is_empty()) else {
             return Ok(());
-        }
-        let specs: Vec<String> = new.iter().map(|commit| format!("{commit}:{SHARED}{commit}")).collect();
+        };
+        let specs: Vec<String> = commits.iter().map(|commit| format!("+{commit}:{SHARED}{commit}")).collect();
         // Of two that create one ref at once, the second fails, and then finds it there.
-        push(repository, &remote, &specs).or_else(|_| push(repository, &remote, &specs))?;
-        let updates: String =
-            new.iter().map(|commit| format!("update {SHARED}{commit} {commit}\n")).collect();
-        repository.durable_git(["update-ref", "--stdin"]).stdin(updates).run().map(drop)
+        push(repository, &remote, &specs).or_else(|_| push(repository, &remote, &specs))
     }
 
     /// Fetches those of the commits that this clone lacks. One that nobody shared stays missing.
     pub fn obtain(&self, commits: &[Oid]) -> Result<()> {
         let Some(repository) = &self.project.repository else { return Ok(()) };
-        let mut specs = Vec::new();
+        let mut lacking = HashSet::new();
         for commit in commits {
-            // As a pattern, a ref that is gone is no error.
-            let lacks = repository.resolve(commit)?.is_none();
-            specs.extend(lacks.then(|| format!("+{SHARED}{commit}*:{SHARED}{commit}*")));
+            lacking.extend(repository.resolve(commit)?.is_none().then(|| commit.clone()));
         }
-        if specs.is_empty() {
-            return Ok(());
+        let exchange = if lacking.is_empty() { None } else { self.exchange()? };
+        let Some((_, remote)) = exchange else { return Ok(()) };
+        let shared = list(repository, &remote)?;
+        let specs: Vec<String> =
+            lacking.intersection(&shared).map(|commit| format!("{SHARED}{commit}")).collect();
+        if !specs.is_empty() {
+            fetch(repository, &remote, &specs)?;
         }
-        let Some((_, remote)) = self.exchange()? else { return Ok(()) };
-        fetch(repository, &remote, &specs)?;
         // What has landed has no ref of its own any more.
         self.fetch_rules().map(drop)
     }
@@ -58,27 +60,28 @@ impl Engine {
         Ok(head)
     }
 
-    /// Shares the heads of live units that were proposed while this clone was the only one.
-    pub fn share_live_heads(&self) -> Result<()> {
-        let Some((repository, _)) = self.exchange()? else { return Ok(()) };
-        let units = self.read(|state| state.select::<Unit>(Select::Lists(Unit::LIVE)))?;
-        let heads = units.iter().filter_map(|unit| repository.resolve(unit.head()?).transpose());
-        self.share(&heads.collect::<Result<Vec<_>>>()?)
-    }
+    /// Leaves on the remote just what is still needed: all who fetch can read it, and every push lists it.
+    pub fn tend_shared(&self, strays: &mut Strays) -> Result<()> {
+        let Some((repository, remote)) = self.exchange()? else { return Ok(()) };
+        let shared = list(repository, &remote)?;
+        let needed: HashSet<Oid> = self.read(|state| {
+            let units = state.select::<Unit>(Select::Lists(Unit::LIVE))?;
+            let planned = state.only::<Intent>()?.map(|intent| intent.new);
+            Ok(units.iter().filter_map(Unit::head).cloned().chain(planned).collect())
+        })?;
+        // Such as what was proposed while this clone was the only one.
+        let unshared = needed.difference(&shared).filter_map(|commit| repository.resolve(commit).transpose());
+        self.share(&unshared.collect::<Result<Vec<_>>>()?)?;
 
-    /// Drops the refs of shared commits that the trunk now holds, since every push lists all refs.
-    pub fn forget_landed(&self) -> Result<()> {
-        let Some(((repository, remote), tip)) = self.exchange()?.zip(self.rules()?.tip) else {
-            return Ok(());
-        };
-        let landed =
-            repository.git(["for-each-ref", "--format=%(refname)", "--merged", &tip, SHARED]).text()?;
-        if landed.is_empty() {
+        let since = |commit: &Oid| (commit.clone(), strays.get(commit).copied().unwrap_or_else(Instant::now));
+        *strays = shared.difference(&needed).map(since).collect();
+        let over = strays.iter().filter(|(_, since)| since.elapsed() > GRACE);
+        let deletions: Vec<String> = over.map(|(commit, _)| format!(":{SHARED}{commit}")).collect();
+        if deletions.is_empty() {
             return Ok(());
         }
-        let deletions: String = landed.lines().map(|name| format!("delete {name}\n")).collect();
-        repository.git(["update-ref", "--stdin"]).stdin(deletions).run()?;
-        push(repository, &remote, &landed.lines().map(|name| format!(":{name}")).collect::<Vec<_>>())?;
+        push(repository, &remote, &deletions)?;
+        // Each upload is a pack of its own.
         repository.trusted_git(["maintenance", "run", "--auto", "--quiet"]).run().map(drop)
     }
 
@@ -91,19 +94,29 @@ impl Engine {
     }
 }
 
+fn list(repository: &Repository, remote: &str) -> Result<HashSet<Oid>> {
+    let refs = call(repository.trusted_git(["ls-remote", "--", remote, &format!("{SHARED}*")]), remote)?;
+    Ok(refs.lines().filter_map(|line| Oid::parse(line.split_once(SHARED)?.1).ok()).collect())
+}
+
+fn call(git: Git, remote: &str) -> Result<String> {
+    git.within(LONGEST_EXCHANGE)
+        .text()
+        .map_err(|error| error.hint(format!("check that {remote} can be reached, and repeat")))
+}
+
 pub(crate) fn fetch(repository: &Repository, remote: &str, specs: &[String]) -> Result<()> {
     // Two fetches at once fail on a ref's lock.
     let _turn = lock(&repository.state_dir().join("fetch.lock"))?;
     let options =
         ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
     let git = repository.trusted_git(["fetch"]).args(options).args(["--", remote]).args(specs);
-    git.run().map(drop).map_err(|error| error.hint(format!("check that {remote} can be reached, and repeat")))
+    call(git, remote).map(drop)
 }
 
 /// No hook runs: what is pushed is unchecked code.
 pub(crate) fn push(repository: &Repository, remote: &str, specs: &[String]) -> Result<()> {
     let options = ["--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
     let git = repository.trusted_git(["push"]).args(options).args(["--", remote]).args(specs);
-    let hint = format!("check that {remote} can be reached, and takes refs under {SHARED}");
-    git.run().map(drop).map_err(|error| error.hint(hint))
+    call(git, remote).map(drop).map_err(|error| error.hint("it must take refs under refs/accede/"))
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{Cursor, Read};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use accede_core::{Context, Error, Result};
 
@@ -28,6 +28,7 @@ const INTERNAL_VARIABLE: &str = "ACCEDE_INTERNAL";
 pub struct Git {
     command: Command,
     stdin: Option<Box<dyn Read + Send>>,
+    deadline: Option<Duration>,
 }
 
 pub struct Output {
@@ -46,7 +47,7 @@ impl Git {
         }
         // Looking must not take another process's index lock.
         command.env("GIT_OPTIONAL_LOCKS", "0").env(INTERNAL_VARIABLE, "1");
-        Self { command, stdin: None }
+        Self { command, stdin: None, deadline: None }
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
@@ -79,6 +80,12 @@ impl Git {
 
     pub fn stdin_from(mut self, source: impl Read + Send + 'static) -> Self {
         self.stdin = Some(Box::new(source));
+        self
+    }
+
+    /// For a command that calls a remote: git itself would wait for ever for one that has stalled.
+    pub fn within(mut self, deadline: Duration) -> Self {
+        self.deadline = Some(deadline);
         self
     }
 
@@ -131,13 +138,28 @@ impl Git {
         let input = self.stdin.take();
         let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
         let mut child = self.start(stdin, Stdio::piped())?;
-        let output = std::thread::scope(|scope| {
-            if let (Some(mut source), Some(mut pipe)) = (input, child.stdin.take()) {
-                // A broken pipe shows in git's own status.
-                scope.spawn(move || std::io::copy(&mut source, &mut pipe));
+        let process = rustix::process::Pid::from_child(&child);
+        let finish = move || {
+            std::thread::scope(|scope| {
+                if let (Some(mut source), Some(mut pipe)) = (input, child.stdin.take()) {
+                    // A broken pipe shows in git's own status.
+                    scope.spawn(move || std::io::copy(&mut source, &mut pipe));
+                }
+                child.wait_with_output()
+            })
+        };
+        let output = match self.deadline {
+            None => finish(),
+            Some(deadline) => {
+                // Nobody waits for the thread: a child of git's, such as ssh, may keep its pipes open.
+                let (sender, finished) = std::sync::mpsc::channel();
+                std::thread::spawn(move || sender.send(finish()));
+                finished.recv_timeout(deadline).map_err(|_| {
+                    let _ = rustix::process::kill_process(process, rustix::process::Signal::TERM);
+                    Error::failed("git", format!("`{}` did not end within {deadline:?}", self.describe()))
+                })?
             }
-            child.wait_with_output()
-        })
+        }
         .context("wait for git")?;
         tracing::debug!(elapsed = ?started.elapsed(), "{}", self.describe());
         let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
@@ -161,4 +183,16 @@ pub(crate) fn text_of(bytes: &[u8]) -> String {
 
 pub(crate) fn fields_of(bytes: &[u8]) -> Vec<String> {
     String::from_utf8_lossy(bytes).split_terminator('\0').map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stalled_command_is_given_up_though_its_child_lives_on() {
+        let git = Git::new(Path::new("/"), ["-c", "alias.stall=!sleep 20", "stall"]);
+        let error = git.within(Duration::from_millis(200)).run().unwrap_err();
+        assert!(error.message.contains("did not end within 200ms"), "{error}");
+    }
 }

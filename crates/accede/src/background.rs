@@ -13,6 +13,7 @@ use crate::Caller;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Windows, retries and remote trunks change with no entry in the log, so quiet times are tried too.
 const SHORTEST_REST: Duration = Duration::from_secs(2);
+const TEND_EVERY: Duration = Duration::from_secs(60);
 pub const LONGEST_REST: Duration = Duration::from_secs(300);
 
 /// Runs `round` now, whenever `mark` changes, and after ever longer rests, until it fails.
@@ -66,17 +67,17 @@ pub fn start(caller: &Caller) {
     keep(caller, LONGEST_REST, |_| (), |caller| caller.engine.tidy_jobs());
     let log_length = |caller: &Caller| caller.engine.ledger.next().map(|next| next.number);
     keep(caller, SHORTEST_REST, log_length, crate::ops::flow::adopt_runs);
-    let no_news = |_: &Caller| ();
-    keep(caller, LONGEST_REST, no_news, |caller| {
-        caller.engine.share_live_heads().and_then(|()| caller.engine.forget_landed())
-    });
+    // So that this server has the policy in force before the remote can go away.
+    keep(caller, LONGEST_REST, log_length, |caller| caller.engine.rules().map(drop));
+    let mut strays = Default::default();
+    keep(caller, TEND_EVERY, |_| (), move |caller| caller.engine.tend_shared(&mut strays));
 }
 
 fn keep<M: PartialEq + 'static>(
     caller: &Caller,
     longest_rest: Duration,
     mark: fn(&Caller) -> M,
-    work: fn(&Caller) -> Result<()>,
+    mut work: impl FnMut(&Caller) -> Result<()> + Send + 'static,
 ) {
     let (caller, mut last) = (caller.clone(), Ok(()));
     std::thread::spawn(move || {

@@ -7,6 +7,16 @@ use crate::{Change, Code, Finding, Oid, Policy, Result};
 
 pub use script::named as scripts;
 
+impl Action {
+    /// The project's files that it runs.
+    pub fn scripts(&self) -> Vec<Protected> {
+        match self {
+            Self::Run(Run { command, .. }) | Self::Mcp(Mcp { command, .. }) => script::named(command),
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// The changed paths that only an owner may let change.
 /// `commands` are the task's own conditions, and `read` gives a blob's contents.
 pub fn protected(
@@ -17,15 +27,19 @@ pub fn protected(
 ) -> Result<Vec<String>> {
     let checks = policy.checks.values();
     let mut rules: Vec<Protected> = checks.clone().flat_map(|check| check.protect.clone()).collect();
-    let others = [&policy.review.run, &policy.workspace.setup, &policy.notify.run, &policy.advisor.run];
+    let others = [
+        &policy.review.run,
+        &policy.workspace.setup,
+        &policy.notify.run,
+        &policy.advisor.run,
+        &policy.facts.judge,
+    ];
     rules.extend(
         checks.map(|check| &check.run).chain(others.into_iter().flatten()).flat_map(|run| script::named(run)),
     );
-    for action in policy.effects.values().flat_map(|effect| effect.actions()) {
-        if let Action::Run(Run { command, .. }) | Action::Mcp(Mcp { command, .. }) = action {
-            rules.extend(script::named(&command));
-        }
-    }
+    rules.extend(
+        policy.effects.values().flat_map(|effect| effect.actions()).flat_map(|action| action.scripts()),
+    );
     rules.extend(
         policy.mcp.values().flat_map(|server| &server.command).flat_map(|command| script::named(command)),
     );

@@ -32,7 +32,26 @@ pub fn effects_of(state: &dyn State, unit: &Unit) -> Result<Vec<Effect>> {
 impl Engine {
     /// Runs `work` with the outbox under the policy that is in force now.
     pub fn with_outbox<T>(&self, actor: &Actor, work: impl FnOnce(&Outbox) -> Result<T>) -> Result<T> {
-        self.outbox_under(&self.rules()?, actor, work)
+        let rules = self.rules()?;
+        let (Rules { policy, sighting, .. }, mut outside) = (&rules, self.outside(&rules.policy));
+        outside.outdated = self.outdated_paths(&rules)?;
+        work(&Outbox { ledger: &self.ledger, outside: &outside, policy, sighting, actor })
+    }
+
+    /// A server's checkout does not follow a remote trunk, and an effect must not run an old script.
+    fn outdated_paths(&self, rules: &Rules) -> Result<Vec<String>> {
+        let has_scripts = || {
+            rules
+                .policy
+                .effects
+                .values()
+                .flat_map(|effect| effect.actions())
+                .any(|action| !action.scripts().is_empty())
+        };
+        let trunk = rules.trunk.as_ref().filter(|trunk| self.is_server && trunk.is_remote() && has_scripts());
+        let Some((trunk, tip)) = trunk.zip(rules.tip.as_ref()) else { return Ok(Vec::new()) };
+        let Some(head) = trunk.repository.resolve("HEAD")? else { return Ok(Vec::new()) };
+        Ok(trunk.repository.diff(&head, tip)?.into_iter().map(|change| change.path).collect())
     }
 
     pub(crate) fn outbox_under<T>(&self, rules: &Rules, actor: &Actor, work: impl FnOnce(&Outbox) -> T) -> T {

@@ -75,7 +75,7 @@ struct Line {
 impl<'a> Dependencies<'a> {
     pub fn load(engine: &'a Engine, repository: &'a Repository, trunk: &Oid) -> Result<Self> {
         let (units, mut tips) = (engine.read(units_with_work)?, Vec::new());
-        let proposed = units.iter().filter(|(unit, _)| unit.state.is_proposed());
+        let proposed = units.iter().filter(|(unit, _)| unit.state != UnitState::Withdrawn);
         engine.obtain(&proposed.filter_map(|(unit, _)| unit.head().cloned()).collect::<Vec<_>>())?;
         for (unit, tip) in units {
             let names = unit.head().map(Oid::to_string).into_iter().chain(tip);

@@ -17,6 +17,7 @@ impl GitTrunk<'_> {
             .arg(format!("{new}:{}", self.branch))
             .env(PUBLISHING_VARIABLE, new)
             .env("LC_ALL", "C")
+            .within(crate::sharing::LONGEST_EXCHANGE)
             .output()?;
         let report = String::from_utf8_lossy(&output.stdout);
         let status = report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next());

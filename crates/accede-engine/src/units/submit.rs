@@ -63,7 +63,7 @@ impl Engine {
             )?,
         };
         if !from_workspace {
-            require_author(rules, &unit, actor, "submit")?;
+            self.require_author_under(rules, &unit, actor, "submit")?;
         }
         let is_repeat =
             unit.proposal.as_ref().is_some_and(|old| old.head == head && old.manifest == manifest);
@@ -93,7 +93,7 @@ impl Engine {
 
     /// Refuses an actor who may not work on the unit.
     pub fn require_author(&self, actor: &Actor, unit: &Unit) -> Result<()> {
-        require_author(&self.rules()?, unit, actor, "submit")
+        self.require_author_under(&self.rules()?, unit, actor, "submit")
     }
 
     pub fn withdraw(&self, actor: &Actor, name: &str, from_workspace: bool) -> Result<()> {
@@ -109,7 +109,7 @@ impl Engine {
         self.ledger.write(actor, |transaction| {
             let unit = changeable(transaction, name)?;
             if !from_workspace {
-                require_author(&rules, &unit, actor, "withdraw")?;
+                self.require_author_under(&rules, &unit, actor, "withdraw")?;
             }
             if unit.state != UnitState::Withdrawn {
                 let entry = transaction.next().number;
@@ -121,16 +121,22 @@ impl Engine {
             Ok(())
         })
     }
-}
 
-/// A person's unit that no agent has touched is open to the agent that they hand it to.
-fn require_author(rules: &Rules, unit: &Unit, actor: &Actor, verb: &str) -> Result<()> {
-    let is_handed_over = unit.agents().next().is_none() && unit.proposal.is_none() && verb == "submit";
-    let is_author = [&unit.author].into_iter().chain(&unit.coauthors).any(|author| author.name == actor.name);
-    if is_author || is_handed_over || rules.policy.is_owner(actor) {
-        return Ok(());
+    /// A person's unit that no agent has touched is open to the agent that they hand it to.
+    fn require_author_under(&self, rules: &Rules, unit: &Unit, actor: &Actor, verb: &str) -> Result<()> {
+        // On a server, anyone's agent could say so. Only one with the person's own token is believed.
+        let is_theirs = !self.is_server
+            || actor.name.strip_prefix(&unit.author.name).is_some_and(|rest| rest.starts_with('/'));
+        let is_handed_over =
+            is_theirs && unit.agents().next().is_none() && unit.proposal.is_none() && verb == "submit";
+        let is_author =
+            [&unit.author].into_iter().chain(&unit.coauthors).any(|author| author.name == actor.name);
+        if is_author || is_handed_over || rules.policy.is_owner(actor) {
+            return Ok(());
+        }
+        let message =
+            format!("{} belongs to {}, so {} may not {verb} it", unit.name, unit.actor().name, actor.name);
+        Err(Error::refused("not-author", message)
+            .hint("use a unit of your own, or ask its author or an owner"))
     }
-    let message =
-        format!("{} belongs to {}, so {} may not {verb} it", unit.name, unit.actor().name, actor.name);
-    Err(Error::refused("not-author", message).hint("use a unit of your own, or ask its author or an owner"))
 }

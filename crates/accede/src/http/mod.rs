@@ -6,6 +6,7 @@ mod clients;
 mod connection;
 mod events;
 mod guard;
+mod health;
 mod limits;
 mod metrics;
 mod openapi;
@@ -24,12 +25,9 @@ use accede_core::records::{Effect, EffectState};
 use accede_core::state::{Records, Select};
 use accede_core::{Actor, Context, Error, Policy, Result, Span};
 use accede_engine::jobs::ProposedCode;
-use axum::extract::State;
 use axum::http::{StatusCode, Uri};
-use axum::response::Response;
 use axum::routing::{any, get};
 use axum::{Router, middleware};
-use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::ops::{Report, response};
@@ -211,18 +209,11 @@ fn router(server: &Arc<Server>) -> Router {
         .method_not_allowed_fallback(operations::wrong_method)
         .layer(middleware::from_fn_with_state(server.clone(), guard::admit))
         // Probes have no token, and it tells them nothing else.
-        .route("/health", get(health))
+        .route("/health", get(health::show))
         .merge(a2a::cards())
         .merge(page::public(server))
         .layer(middleware::from_fn_with_state(server.clone(), metrics::count))
         .with_state(server.clone())
-}
-
-async fn health(State(server): State<Arc<Server>>) -> Response {
-    match crate::asynchronous::blocking(move || server.caller.engine.ledger.next()).await {
-        Ok(_) => reply(StatusCode::OK, &json!({"healthy": true})),
-        Err(_) => reply(StatusCode::SERVICE_UNAVAILABLE, &json!({"healthy": false})),
-    }
 }
 
 /// Dying at any moment is safe, but an effect that is cut off in mid-send would need an owner.

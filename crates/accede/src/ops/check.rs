@@ -1,5 +1,7 @@
 use std::fmt::{self, Write};
 
+use accede_core::records::Unit;
+use accede_core::state::Records;
 use accede_core::{Error, Finding, Result};
 use accede_engine::trunk::Trunk;
 
@@ -47,12 +49,34 @@ impl Operation for Check {
     fn ask(&self, caller: &Caller, _: &Client) -> Result<Checked> {
         // Offline, the trunk as it was last fetched will do.
         let _ = caller.engine.fetch_rules();
+        if !self.no_run {
+            self.refs.iter().chain(&self.onto).try_for_each(|name| require_own(caller, name))?;
+            crate::worker::token::close_memory()?;
+        }
         self.run(caller)
     }
 
     fn exit(&self, checked: &Checked) -> Exit {
         Exit::unless(checked.findings.iter().any(Finding::blocks))
     }
+}
+
+/// Checks run as the caller, who should not run a stranger's code by naming its unit.
+fn require_own(caller: &Caller, name: &str) -> Result<()> {
+    let (engine, repository) = (&caller.engine, caller.engine.project.repository()?);
+    let unit = engine.read(|state| state.get::<Unit>(name))?;
+    let Some((head, branch)) = unit.and_then(|unit| unit.head().cloned().zip(unit.branch)) else {
+        return Ok(());
+    };
+    if repository.resolve(name)?.is_some() || repository.resolve(&format!("refs/heads/{branch}"))?.is_some() {
+        return Ok(());
+    }
+    engine.obtain(std::slice::from_ref(&head))?;
+    Err(Error::refused(
+        "runs-no-code",
+        format!("{name} is from another machine, and its code would run here, as you"),
+    )
+    .hint(format!("add --no-run; or, once you have read it, name its commit: {}", head.short())))
 }
 
 /// `onto` gives the policy, and with it commands that the server would run.

@@ -53,6 +53,9 @@ impl Operation for Observed {
         {
             set.extend(items.iter().cloned());
         }
+        if caller.is_client() && seen != Accesses::default() {
+            caller.require_author(&unit)?;
+        }
         let accesses = caller.engine.observe(&caller.actor, &unit.name, seen)?;
         Ok(Seen { findings: undeclared(&unit, &accesses), unit: unit.name, accesses })
     }

@@ -2,7 +2,7 @@
 
 mod slot;
 mod store;
-mod token;
+pub(crate) mod token;
 
 use std::path::Path;
 use std::sync::Arc;

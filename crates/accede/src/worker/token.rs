@@ -26,10 +26,7 @@ pub fn take(from_stdin: bool) -> Result<String> {
         }
         return Err(again.exec()).context("start again without the token");
     }
-    // Other processes of the same user can then neither trace this one nor read its memory.
-    #[cfg(target_os = "linux")]
-    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
-        .context("close this process's memory")?;
+    close_memory()?;
     let mut token = String::new();
     if from_stdin {
         io::stdin().lock().take(LONGEST as u64).read_line(&mut token).context("read the token")?;
@@ -38,4 +35,12 @@ pub fn take(from_stdin: bool) -> Result<String> {
         Error::refused("bad-token", format!("a worker needs a token, in {VARIABLE} or with --token-stdin"))
             .hint("an owner makes one: accede token issue NAME --worker")
     })
+}
+
+/// Other processes of the same user, unless that is root, can then read neither its memory nor its environment.
+pub fn close_memory() -> Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+        .context("close this process's memory")?;
+    Ok(())
 }

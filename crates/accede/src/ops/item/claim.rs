@@ -47,12 +47,12 @@ impl Operation for ItemClaim {
     type Response = Item;
 
     fn run(&self, caller: &Caller) -> Result<Item> {
-        let (board, here) = (Board::fresh(caller)?, caller.unit_here()?);
+        let (board, here, actor) = (Board::fresh(caller)?, caller.unit_here()?, caller.known_as()?);
         let (_, item) = board.claim(
             &self.name,
             |_| false,
             |earlier| {
-                let mut claim = Claim::new(&caller.actor);
+                let mut claim = Claim::new(&actor);
                 claim.expires = self
                     .lasts
                     .map(|lasts| claim.since.checked_add(lasts.0))
@@ -78,11 +78,11 @@ impl Operation for ItemRelease {
     type Response = Item;
 
     fn run(&self, caller: &Caller) -> Result<Item> {
-        let board = Board::fresh(caller)?;
+        let (board, actor) = (Board::fresh(caller)?, caller.known_as()?);
         while let Some(seen) = board.claims().get(&self.name)? {
-            let mut claim = seen.claim.clone().unwrap_or_else(|| Claim::new(&caller.actor));
-            if seen.claim.is_none() || !(claim.released || is_same_worker(&claim.holder, &caller.actor)) {
-                caller.engine.rules()?.policy.require_owner(&caller.actor, "release another's claim")?;
+            let mut claim = seen.claim.clone().unwrap_or_else(|| Claim::new(&actor));
+            if seen.claim.is_none() || !(claim.released || is_same_worker(&claim.holder, &actor)) {
+                caller.engine.rules()?.policy.require_owner(&actor, "release another's claim")?;
             }
             claim.released = true;
             if board.claims().swap(&self.name, Some(&seen), Some(&claim))? {
@@ -142,8 +142,10 @@ impl Board<'_> {
             format!("{} is {}{by}{}{reason}", item.name, item.state, age.replacen(' ', "", 1)),
         );
         let name = quoted(&item.name);
+        let is_own =
+            |claim: &Claim| self.caller.known_as().is_ok_and(|own| is_same_worker(&claim.holder, &own));
         match claim.filter(|_| item.state == ItemState::Claimed) {
-            Some(claim) if is_same_worker(&claim.holder, &self.caller.actor) && claim.presence.is_none() => {
+            Some(claim) if is_own(claim) && claim.presence.is_none() => {
                 error.hint(format!("if that claim is yours, go on with: accede start --item {name}"))
             }
             Some(_) => error
@@ -163,11 +165,11 @@ impl Board<'_> {
         presence: Option<&str>,
         is_named: bool,
     ) -> Result<Taken> {
-        let caller = self.caller;
-        let is_owner = caller.engine.rules()?.policy.is_owner(&caller.actor);
+        let (caller, actor) = (self.caller, self.caller.known_as()?);
+        let is_owner = caller.engine.rules()?.policy.is_owner(&actor);
         // Only by name, since `--next` must never hand out an item twice, or go back to one that waits for a person.
         let may_continue = |claim: &Claim| {
-            let is_own = is_same_worker(&claim.holder, &caller.actor);
+            let is_own = is_same_worker(&claim.holder, &actor);
             is_named && claim.presence.is_none() && (is_own || (is_owner && claim.waiting.is_some()))
         };
         let (mut unit, mut earlier_branch, mut resumes) = (String::new(), None, false);
@@ -196,7 +198,7 @@ impl Board<'_> {
                 }
                 None => wanted.to_owned(),
             };
-            let mut claim = Claim::new(&holder(&unit));
+            let mut claim = Claim::new(&caller.acting_as(holder(&unit))?.known_as()?);
             claim.expires =
                 earlier.filter(|earlier| !earlier.is_free(self.repository)).and_then(|own| own.expires);
             claim.branch =

@@ -94,6 +94,9 @@ impl Supervision {
             check_key("an agent's name", name)?;
             caller.engine.rules()?.policy.require_owner(&caller.actor, "choose an agent's name")?;
         }
+        if caller.asks_a_server() {
+            crate::worker::token::close_memory()?;
+        }
         start.check()?;
         caller.catch_up();
         caller.free_landed_claims();

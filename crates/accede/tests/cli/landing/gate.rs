@@ -134,3 +134,9 @@ fn checks_get_no_secret_and_are_no_owner() {
     sandbox.owner().with("PAY_KEY", "hush").with("OTHER", "plain").ok(&["land"]);
     assert!(noted(&sandbox, "env").contains("OTHER=plain") && !noted(&sandbox, "env").contains("hush"));
 }
+
+#[test]
+fn the_script_of_the_facts_judge_is_protected() {
+    let sandbox = project("[facts]\njudge = 'sh judge.sh'\n", &[("judge.sh", "echo same\n")]);
+    assert_eq!(land(&sandbox.unit("a", &[("judge.sh", "env\n")])), "held policy-change");
+}

@@ -102,11 +102,8 @@ fn a_refused_push_gives_back_what_was_taken() {
         owner.ok(&["budget", "set", "all", "10"]);
         // A charge made while the intent is open must outlive the abort.
         let charge = "accede -C $SANDBOX/shop budget charge all 1 --key meanwhile";
-        executable(
-            &owner,
-            hook,
-            &format!("env -i PATH=\"$PATH\" HOME=$HOME {charge} >&2; echo frozen >&2; exit 1"),
-        );
+        let refuse = format!("env -i PATH=\"$PATH\" HOME=$HOME {charge} >&2; echo frozen >&2; exit 1");
+        executable(&owner, hook, &format!("grep -q refs/heads/main || exit 0; {refuse}"));
         submit_with(&sandbox, &worker, "proposed_effects: [{spend: all, amount: 4}]");
         assert_eq!(land(&worker), "held trunk-busy");
         assert!(finding(&sandbox, "a")["output"].as_str().unwrap().contains("frozen"));
@@ -123,6 +120,9 @@ fn with_the_remote_out_of_reach_work_goes_on_and_nothing_is_lost() {
     sh(&sandbox.owner(), "git fetch -q; mv ../origin.git ../away.git");
     let worker = sandbox.unit("a", &[("a", "")]);
     assert!(worker.exits(3, &["submit", "--wait"]).to_string().contains("can be reached"));
-    sh(&sandbox.owner(), "mv ../away.git ../origin.git; accede land");
+    sh(&sandbox.owner(), "mv ../away.git ../origin.git");
+    // A ledger that other machines share takes no proposal that they could not fetch.
+    sandbox.database.iter().for_each(|_| drop(worker.ok(&["submit"])));
+    sandbox.owner().ok(&["land"]);
     assert_eq!(sandbox.verdict("a"), "committed");
 }

@@ -21,7 +21,10 @@ fn work_from_other_machines_is_reviewed_landed_returned_and_repaired() {
     assert_eq!((verdict(&held), &held["author"]), ("held review-needed".to_owned(), &json!("one")));
     // Before it has proposed anything, the other machine learns where it is heading.
     assert_eq!(verdict(&calling.ok(&["status"])), "open semantic-conflict");
-    assert_eq!(calling.exits(1, &["check", "rename", "HEAD"])["findings"][0]["code"], "semantic-conflict");
+    let checked = calling.exits(1, &["check", "rename", "HEAD", "--no-run"]);
+    assert_eq!(checked["findings"][0]["code"], "semantic-conflict");
+    assert_eq!(calling.exits(1, &["check", "rename"])["error"]["code"], "runs-no-code");
+    calling.ok(&["check", "call"]);
 
     let accept = |reviewer: &crate::sandbox::Shell, unit: &str| {
         let request = reviewer.ok(&["review", unit]);
@@ -105,6 +108,9 @@ fn a_client_chooses_no_path_command_or_base_on_the_server() {
     assert_eq!(code("submit", json!({"unit": "u", "head": "*"})), "bad-commit");
     assert_eq!(code("submit", json!({"unit": "u", "head": "1".repeat(40)})), "no-head");
     assert_eq!(code("submit", json!({"unit": "policy", "head": tip})), "not-author");
+    team.client("owner", "--person", &[&server]).ok(&["start", "owners"]);
+    assert_eq!(code("submit", json!({"unit": "owners", "head": head})), "not-author");
+    assert_eq!(code("observed", json!({"unit": "owners", "reads": [".env"]})), "not-author");
     assert_eq!(code("client/upload", json!("no pack")), "bad-upload");
     assert_eq!(code("start", json!({"name": "there"})), "not-served");
 }
@@ -119,4 +125,31 @@ fn a_tree_that_git_would_not_check_out_is_not_taken_in() {
     assert!(shell.command("sh").args(["-c", script]).status().unwrap().success());
     let refused = shell.at(team.sandbox.top.join("one/shop"));
     assert_eq!(refused.exits(2, &["submit", "odd"])["error"]["code"], "bad-upload");
+}
+
+#[test]
+fn a_proposal_that_is_checked_out_cannot_have_the_token_sent_elsewhere() {
+    let (port, thief) = (accede_testkit::free_port(), accede_testkit::Receiver::start());
+    let team = Team::new(&format!("server = 'http://127.0.0.1:{port}'\n"), &[]);
+    let server = team.serve("server", &["--listen", &format!("127.0.0.1:{port}")]);
+    let owner = team.client("owner", "--person", &[&server]).with("ACCEDE_SERVER", "");
+    owner.git(&["switch", "--quiet", "--create", "lure"]);
+    for trunk in ["", "trunk = 'lure'", "trunk = 'absent'"] {
+        owner.commit(&[("accede.toml", &format!("{trunk}\nserver = '{}'\n", thief.url("")))]);
+        owner.ok(&["token", "list"]);
+    }
+    assert_eq!(thief.count(), 0);
+}
+
+#[test]
+fn an_item_goes_to_one_token_whatever_the_logins() {
+    let team =
+        Team::new("", &[(&format!("{}/cart.md", accede_workspace::items::ITEM_FOLDER), "# Mend the cart\n")]);
+    let server = team.serve("server", &[]);
+    let [one, other] = ["one", "other"].map(|name| team.client(name, "--agent", &[&server]));
+    [&one, &other].map(|shell| shell.git(&["config", "--unset", "remote.origin.pushurl"]));
+    one.ok(&["start", "--item", "cart"]);
+    assert_eq!(other.exits(1, &["start", "--item", "cart"])["error"]["code"], "item-taken");
+    assert_eq!(other.exits(1, &["item", "release", "cart"])["error"]["code"], "owner-only");
+    assert_eq!(other.ok(&["item", "list"])["items"][0]["holder"], "one");
 }

@@ -51,6 +51,57 @@ fn a_surviving_server_finishes_a_run_and_sends_no_effect_twice() {
 }
 
 #[test]
+fn an_effect_waits_until_the_servers_checkout_has_the_trunks_script() {
+    let policy = "[agents]\nmay = ['effect:**']\n[effects.ping]\napproval = false\nrun = 'sh ping.sh'\n";
+    let team = Team::new(policy, &[("ping.sh", "echo 1\n")]);
+    let server = team.serve("server", &[]);
+    let client = team.agent("one", &[&server]);
+    team.sandbox.owner().commit(&[("ping.sh", "echo 2\n")]);
+    team.sandbox.owner().git(&["push", "--quiet", "origin", "main"]);
+    // The server learns of the move with the first unit that begins there.
+    client.ok(&["start", "later"]);
+    assert_eq!(client.exits(1, &["effect", "run", "ping"])["state"], "pending");
+    team.sandbox.owner().at("../server/shop").git(&["merge", "--quiet", "origin/main"]);
+    assert_eq!(client.ok(&["effect", "run", "ping"])["result"], 2);
+}
+
+#[test]
+fn a_server_that_cannot_get_the_latest_landing_is_passed_over() {
+    let team = Team::new(NO_REVIEW, &[]);
+    let (blind, well) = (team.serve("blind", &[]), team.serve("well", &[]));
+    let clone = team.sandbox.owner().at("../blind/shop");
+    clone.git(&["remote", "set-url", "origin", "/gone"]);
+    work(&team.agent("one", &[&well]), "one", &[("a", "a\n")]).ok(&["submit", "--wait"]);
+    assert_eq!(blind.send("GET /health", "", "").0, 503);
+    let client = team.agent("other", &[&well]).with("ACCEDE_SERVER", &format!("{},{}", blind.url, well.url));
+    client.ok(&["value", "set", "colour", "1"]);
+    clone.git(&["remote", "set-url", "origin", "../../origin.git"]);
+    eventually(|| blind.send("GET /health", "", "").0 == 200);
+}
+
+#[test]
+fn the_remote_keeps_only_the_commits_that_are_still_needed() {
+    let team = Team::new("", &[]);
+    let owner = team.sandbox.owner().with("ACCEDE_DATABASE", &team.database);
+    let heads =
+        ["kept", "withdrawn"].map(|name| work(&owner, name, &[(name, "")]).ok(&["submit"])["head"].clone());
+    owner.ok(&["withdraw", "withdrawn"]);
+    let mut engine = accede_engine::Engine::open(&team.sandbox.project).unwrap();
+    engine.ledger = accede_ledger::Ledger::postgres(&team.database).unwrap();
+    let mut strays = Default::default();
+    let shared = || {
+        let refs = owner.git(&["ls-remote", "origin", "refs/accede/shared/*"]);
+        heads.each_ref().map(|head| refs.contains(head.as_str().unwrap()))
+    };
+    engine.tend_shared(&mut strays).unwrap();
+    assert_eq!(shared(), [true, true]);
+    owner.git(&["push", "--quiet", "origin", &format!(":refs/accede/shared/{}", heads[0].as_str().unwrap())]);
+    strays.values_mut().for_each(|since| *since -= std::time::Duration::from_secs(61));
+    engine.tend_shared(&mut strays).unwrap();
+    assert_eq!(shared(), [true, false]);
+}
+
+#[test]
 fn clones_that_share_a_database_but_no_trunk_are_refused() {
     let sandbox = Sandbox::repository(&[("accede.toml", NO_REVIEW)]);
     let owner = sandbox.owner().with("ACCEDE_DATABASE", &accede_testkit::Postgres::shared().new_database());
