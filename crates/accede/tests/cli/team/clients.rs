@@ -143,8 +143,13 @@ fn a_proposal_that_is_checked_out_cannot_have_the_token_sent_elsewhere() {
 
 #[test]
 fn an_item_goes_to_one_token_whatever_the_logins() {
-    let team =
-        Team::new("", &[(&format!("{}/cart.md", accede_workspace::items::ITEM_FOLDER), "# Mend the cart\n")]);
+    let team = Team::new(
+        "",
+        &[(
+            &format!("{}/cart.md", accede_workspace::items::ITEM_FOLDER),
+            "# Mend the cart\n\n**Status:** open\n",
+        )],
+    );
     let server = team.serve("server", &[]);
     let [one, other] = ["one", "other"].map(|name| team.client(name, "--agent", &[&server]));
     [&one, &other].map(|shell| shell.git(&["config", "--unset", "remote.origin.pushurl"]));
