@@ -22,6 +22,7 @@ mod sandbox;
 mod saved;
 mod server;
 mod slips;
+mod stored;
 mod supervisor;
 mod team;
 mod trees;
