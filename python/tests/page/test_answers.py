@@ -1,8 +1,11 @@
 """Each thing that needs a person is answered in the inbox, and only as they saw it."""
 
 import json
+import subprocess
+import sys
 from contextlib import contextmanager
 
+from conftest import ROOT
 from playwright.sync_api import expect
 
 from .project import POLICY, eventually
@@ -58,8 +61,8 @@ def test_an_effect_is_approved_as_it_will_be_sent_and_another_is_denied(shop, ta
     assert eventually(lambda: shop.sent("orders")).strip() == shown
     assert shop.ok("budget", "show", "launch")["spent"] == "800.5"
 
-    shop.propose("chairs", proposed_effects=order(100))
-    expect(tab.locator(".cost")).to_contain_text("100 EUR")
+    shop.propose("chairs", proposed_effects=[*order(0.1), *order(0.2), {"spend": "launch", "amount": 100}])
+    expect(tab.locator(".answer")).to_contain_text("Spends 100.30 EUR in all")
     button(tab, "Deny").click()
     shop.reaches("chairs", "returned")
     assert shop.sent("orders").strip() == shown
@@ -139,6 +142,35 @@ def test_a_workflows_question_is_answered_and_its_run_goes_on(shop, tab):
     tab.locator("a.row", has_text="first").click()
     expect(tab.locator(".node.good")).to_have_count(2)
     expect(tab.locator(".edge")).to_have_count(1)
+
+
+def test_an_a2a_agents_question_gets_its_reply(shop, tab):
+    program = [sys.executable, ROOT / "crates/accede/tests/cli/flow/a2a_agent.py"]
+    with subprocess.Popen(program, cwd=shop.home, stdout=subprocess.PIPE, text=True) as agent:
+        try:
+            shop.environment["KEY"] = "open-sesame"
+            shop.stop()
+            shop.serve("--open")
+            tab.goto(shop.link)
+            node = {
+                "a2a": {"url": agent.stdout.readline().strip(), "token": "KEY"},
+                "args": "'ask'",
+                "timeout": "2m",
+            }
+            shop.ok(
+                "flow",
+                "run",
+                "-",
+                "--id",
+                "trip",
+                input=json.dumps({"name": "book", "nodes": {"hotel": node}}),
+            )
+            expect(tab.locator(".question")).to_contain_text("which city?")
+            tab.get_by_label("Your reply").fill("Lisbon")
+            button(tab, "Reply").click()
+            assert eventually(lambda: shop.ok("flow", "show", "trip")["output"]) == "Lisbon"
+        finally:
+            agent.kill()
 
 
 def test_a_dispute_is_settled_either_way(shop, tab):

@@ -1,8 +1,10 @@
 """Only a person gets in, and only the page itself can act for them."""
 
 import http.server
+import sqlite3
 import stat
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -132,3 +134,14 @@ def test_the_page_says_that_the_server_is_gone_and_comes_back_with_it(shop, visi
     shop.serve(address=shop.url.removeprefix("http://"))
     expect(visitor.locator(".line.added")).to_contain_text("good morning")
     expect(visitor.get_by_text("The server does not answer.")).to_have_count(0)
+
+
+def test_a_ledger_that_fails_is_reported_and_logs_nobody_out(shop, tab):
+    file = shop.root / ".git/accede/ledger.db"
+    with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as ledger:
+        ledger.execute("ALTER TABLE records RENAME TO away")
+        tab.get_by_role("link", name="Budgets").click()
+        expect(tab.get_by_role("alert")).to_contain_text("The server cannot do its work.")
+        ledger.execute("ALTER TABLE away RENAME TO records")
+    expect(tab.locator(".figure")).to_contain_text("1,000 EUR left")
+    expect(tab.get_by_role("alert")).to_have_count(0)

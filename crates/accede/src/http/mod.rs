@@ -102,6 +102,7 @@ impl Report for Listening {
         if let Some(login) = login {
             return writeln!(out, "  log in, once and within ten minutes: {login}");
         }
+        writeln!(out, "  its page takes a token from: accede token issue NAME --person --here")?;
         writeln!(out, "  next: accede token issue NAME --agent --here")?;
         writeln!(out, "        give that agent ACCEDE_SERVER={url} and ACCEDE_TOKEN")
     }

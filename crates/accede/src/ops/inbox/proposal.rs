@@ -1,5 +1,6 @@
 //! A held proposal, with all that a yes would make real.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use accede_core::action::Preview;
@@ -28,6 +29,8 @@ response! {
         pub question: Option<String>,
         /// All that it does beside its code.
         pub intends: Vec<Intended>,
+        /// What that spends in all, of each budget.
+        pub spends: Vec<Cost>,
     }
 }
 
@@ -98,14 +101,15 @@ impl Need {
 impl Waiting {
     pub(super) fn of(state: &dyn State, policy: &Policy, unit: &Unit, reader: &Actor) -> Result<Self> {
         let proposed = unit.proposal.iter().flat_map(|proposal| &proposal.manifest.proposed_effects);
+        let intends = proposed.filter_map(|one| Intended::of(state, policy, one).transpose());
+        let intends: Vec<_> = intends.collect::<Result<_>>()?;
         Ok(Self {
             unit: UnitView::of(state, policy, unit)?,
             needs: Need::all(policy, unit, reader),
             terms: accede_engine::units::terms(policy, unit),
             question: state.get::<Hold>(&unit.name)?.and_then(|hold| hold.question),
-            intends: proposed
-                .filter_map(|one| Intended::of(state, policy, one).transpose())
-                .collect::<Result<_>>()?,
+            spends: Cost::totals(&intends),
+            intends,
         })
     }
 
@@ -117,22 +121,18 @@ impl Waiting {
         }
         text::unit(out, &unit, text::Detail::Glance)?;
         for intended in &self.intends {
-            let cost = match intended {
-                Intended::Effect { name, sends, cost, .. } => {
+            match intended {
+                Intended::Effect { name, sends, .. } => {
                     writeln!(out, "  sends {name}")?;
                     for field in sends.iter().flat_map(|sends| &sends.fields) {
                         writeln!(out, "    {}: {}", field.name, field.text.replace('\n', "\n      | "))?;
                     }
-                    cost.as_ref()
                 }
-                Intended::Spend { cost } => Some(cost),
-                Intended::Set { key, from, to } => {
-                    writeln!(out, "  sets {key} from {from} to {to}").map(|()| None)?
-                }
-            };
-            cost.iter().try_for_each(|cost| writeln!(out, "  spends {} of {}", cost.amount, cost.budget))?;
+                Intended::Set { key, from, to } => writeln!(out, "  sets {key} from {from} to {to}")?,
+                Intended::Spend { .. } => {}
+            }
         }
-        Ok(())
+        self.spends.iter().try_for_each(|cost| writeln!(out, "  spends {} of {}", cost.amount, cost.budget))
     }
 }
 
@@ -169,6 +169,19 @@ impl Intended {
 }
 
 impl Cost {
+    fn totals(intends: &[Intended]) -> Vec<Self> {
+        let mut totals = BTreeMap::<&str, Self>::new();
+        for intended in intends {
+            if let Intended::Spend { cost } | Intended::Effect { cost: Some(cost), .. } = intended {
+                let total =
+                    totals.entry(&cost.budget).or_insert(Self { amount: Amount::ZERO, ..cost.clone() });
+                (total.amount, total.estimate) =
+                    (total.amount + cost.amount, total.estimate || cost.estimate);
+            }
+        }
+        totals.into_values().collect()
+    }
+
     fn of(state: &dyn State, name: &str, amount: Amount, estimate: bool) -> Result<Self> {
         let budget = state.get::<Budget>(name)?.map(|budget| budget.at(Timestamp::now()));
         let remaining = budget.as_ref().map(Budget::remaining);

@@ -24,13 +24,17 @@ async function send(path, options, authorization = asLogin()) {
   // Another tab may have logged in meanwhile.
   if (response.status === 401 && authorization === asLogin()) localStorage.removeItem(KEY);
   if (response.ok && !options.method) return response;
-  const answer = await response.text().then((text) => JSON.parse(text, exact)).catch(() => null);
+  const answer = await response
+    .text()
+    .then((text) => JSON.parse(text, exact))
+    .catch(() => null);
   if (!answer) throw unreachable;
   if (answer.error) throw new Problem(response.status, answer.error);
   return answer;
 }
 
-const post = (path, body = {}, authorization) => send(path, { method: "POST", body: JSON.stringify(body) }, authorization);
+const post = (path, body = {}, authorization) =>
+  send(path, { method: "POST", body: JSON.stringify(body) }, authorization);
 
 /** Performs an operation, named as on the command line. */
 export const call = (operation, request) => post(`/v1/${operation.replaceAll(" ", "/")}`, request);

@@ -1,7 +1,7 @@
 // Keeps the view of the current address loaded and drawn.
 //
 // A view has `load(route)`, which calls operations, and `render(data, route)`, which makes elements of the answers.
-// It may have `every`, the milliseconds between loads for what changes with no entry in the log.
+// While its `isBusy(data)` holds, things change with no entry in the log, and it is loaded every second.
 
 import { call, hasLogin, logIn, logOut, whoAmI } from "./api.js";
 import { patch } from "./dom.js";
@@ -14,8 +14,9 @@ import { shell } from "./shell.js";
 import { viewOf } from "./views/index.js";
 
 const EVERY = 10_000;
+const EVERY_IF_BUSY = 1000;
 const RETRY = 2000;
-const SHORTEST_REST = 150;
+const [SHORTEST_REST, PATIENCE] = [150, 20_000];
 
 const root = document.getElementById("page");
 const state = { shown: null, problem: null, waiting: 0, isMoving: false, loginProblem: null };
@@ -23,7 +24,10 @@ let [turn, loading, isBehind, restUntil, timer] = [0, false, false, 0, undefined
 
 screen.redraw = () => {
   if (!hasLogin()) return patch(root, loginForm(state.loginProblem, enter));
-  patch(root, shell({ ...state, content: state.shown?.view.render(state.shown.data, state.shown.route), leave }));
+  patch(
+    root,
+    shell({ ...state, content: state.shown?.view.render(state.shown.data, state.shown.route), leave }),
+  );
 };
 
 screen.refresh = async () => {
@@ -32,6 +36,7 @@ screen.refresh = async () => {
   const [own, started, place] = [++turn, performance.now(), route()];
   const view = viewOf(place);
   [loading, isBehind] = [true, false];
+  timer = setTimeout(stalled, PATIENCE);
   const count = place.view === "inbox" ? null : call("inbox", { limit: 0 });
   const [loaded] = await Promise.allSettled([Promise.all([view.load(place), count, screen.me ?? whoAmI()])]);
   if (own !== turn) return;
@@ -47,9 +52,16 @@ screen.refresh = async () => {
   screen.redraw();
   if (!isSame) document.querySelector("main").scrollTop = 0;
   // A busy log or a slow view takes no more than a quarter of the server's time.
-  restUntil = performance.now() + Math.max(SHORTEST_REST, 3 * (performance.now() - started));
-  schedule(isBehind ? 0 : state.problem ? RETRY : (view.every ?? EVERY));
+  const took = performance.now() - started;
+  restUntil = performance.now() + Math.min(PATIENCE, Math.max(SHORTEST_REST, 3 * took));
+  schedule(isBehind ? 0 : state.problem ? RETRY : view.isBusy?.(state.shown.data) ? EVERY_IF_BUSY : EVERY);
 };
+
+/** The load goes on, but what is shown is no longer live. */
+function stalled() {
+  state.problem = { status: 0 };
+  screen.redraw();
+}
 
 function schedule(delay) {
   clearTimeout(timer);
@@ -96,7 +108,10 @@ function arrive(otherwise) {
   const code = location.hash.match(/^#login=(.*)/)?.[1];
   if (code === undefined) return otherwise();
   history.replaceState(null, "", "/");
-  const used = { message: "This link was used already, or is too old.", hints: ["for a new one, start again: accede serve --open"] };
+  const used = {
+    message: "This link was used already, or is too old.",
+    hints: ["for a new one, start again: accede serve --open"],
+  };
   enter(code, (problem) => (problem.status === 401 ? used : problem));
 }
 

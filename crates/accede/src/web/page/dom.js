@@ -12,10 +12,14 @@ function mark(run, character) {
 }
 
 function appendText(parent, text) {
-  if (parent instanceof SVGElement) return parent.append(text.replace(UNSEEN, (run, one) => `⟨${mark(run, one)}⟩`));
+  if (parent instanceof SVGElement)
+    return parent.append(text.replace(UNSEEN, (run, one) => `⟨${mark(run, one)}⟩`));
   let end = 0;
   for (const found of text.matchAll(UNSEEN)) {
-    parent.append(text.slice(end, found.index), h("span.unseen", { title: "An invisible character" }, mark(...found)));
+    parent.append(
+      text.slice(end, found.index),
+      h("span.unseen", { title: "An invisible character" }, mark(...found)),
+    );
     end = found.index + found[0].length;
   }
   parent.append(text.slice(end));
@@ -24,7 +28,9 @@ function appendText(parent, text) {
 /** `spec` is `tag.class.class`. Attributes and children that are false, null or undefined are left out. */
 export function h(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   element.handlers = {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -83,7 +89,8 @@ function patchNode(node, model) {
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
-  for (const name of Object.keys({ ...node.handlers, ...model.handlers })) node[name] = model.handlers[name] ?? null;
+  for (const name of Object.keys({ ...node.handlers, ...model.handlers }))
+    node[name] = model.handlers[name] ?? null;
   node.handlers = model.handlers;
   patchChildren(node, model);
 }

@@ -14,13 +14,22 @@ const KEYS = [
 ];
 
 export const keysDialog = () =>
-  h("dialog", { "aria-label": "Keys" }, h("h2", "Keys"),
-    h("dl.pairs", KEYS.map(([key, what]) => [h("dt", h("kbd", key)), h("dd", what)])),
-    h("button", { onclick: (event) => event.target.closest("dialog").close() }, "Close"));
+  h(
+    "dialog",
+    { "aria-label": "Keys" },
+    h("h2", "Keys"),
+    h(
+      "dl.pairs",
+      KEYS.map(([key, what]) => [h("dt", h("kbd", key)), h("dd", what)]),
+    ),
+    h("button", { onclick: (event) => event.target.closest("dialog").close() }, "Close"),
+  );
 
 function step(by) {
   const rows = [...document.querySelectorAll("main [data-row]")];
-  const from = rows.includes(document.activeElement) ? document.activeElement : rows.find((row) => row.ariaCurrent);
+  const from = rows.includes(document.activeElement)
+    ? document.activeElement
+    : rows.find((row) => row.ariaCurrent);
   const row = rows[Math.max(0, rows.indexOf(from) + by)];
   row?.focus();
   if (row?.dataset.row === "opens") row.click();

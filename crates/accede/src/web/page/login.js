@@ -9,12 +9,31 @@ export function loginForm(problem, enter) {
     event.preventDefault();
     enter(event.target.elements.token.value);
   };
-  return h("main.login",
-    h("form.card", { onsubmit }, brand(), h("h1", "Log in"), problem && problemBox(problem),
+  return h(
+    "main.login",
+    h(
+      "form.card",
+      { onsubmit },
+      brand(),
+      h("h1", "Log in"),
+      problem && problemBox(problem),
       h("label", { for: "token" }, "Your token"),
-      h("input", { id: "token", type: "password", autocomplete: "current-password", required: true, autofocus: true, placeholder: "accede_…" }),
-      h("button.primary", "Log in")),
-    h("dl.help",
-      h("dt", "In a team, an owner makes your token:"), h("dd", h("code", "accede token issue NAME --person")),
-      h("dt", "Alone on this machine, you need none:"), h("dd", h("code", "accede serve --open"))));
+      h("input", {
+        id: "token",
+        type: "password",
+        autocomplete: "current-password",
+        required: true,
+        autofocus: true,
+        placeholder: "accede_…",
+      }),
+      h("button.primary", "Log in"),
+    ),
+    h(
+      "dl.help",
+      h("dt", "In a team, an owner makes your token:"),
+      h("dd", h("code", "accede token issue NAME --person")),
+      h("dt", "Alone on this machine, you need none:"),
+      h("dd", h("code", "accede serve --open")),
+    ),
+  );
 }

@@ -9,7 +9,8 @@ export function route() {
 
 /** The address of these parts. A last argument that is an object is the query. */
 export function to(...parts) {
-  const query = typeof parts.at(-1) === "object" ? Object.entries(parts.pop()).filter(([, value]) => value) : [];
+  const query =
+    typeof parts.at(-1) === "object" ? Object.entries(parts.pop()).filter(([, value]) => value) : [];
   const path = parts.map((part) => encodeURIComponent(String(part).toWellFormed())).join("/");
   return `#/${path}${query.length ? `?${new URLSearchParams(query)}` : ""}`;
 }

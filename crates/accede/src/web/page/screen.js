@@ -12,7 +12,10 @@ export function aside(key, load) {
     const slot = { again: () => asides.delete(key) && screen.redraw() };
     asides.set(key, slot);
     load()
-      .then((value) => (slot.value = value), (problem) => (slot.problem = problem))
+      .then(
+        (value) => (slot.value = value),
+        (problem) => (slot.problem = problem),
+      )
       .then(() => screen.redraw());
   }
   return asides.get(key);

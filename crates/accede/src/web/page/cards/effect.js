@@ -9,8 +9,16 @@ import { screen } from "../screen.js";
 
 const UNKNOWN = [
   ["It happened", { done: true }, "It counts as done, and what waits behind it goes on."],
-  ["Send it again", { not_done: true, retry: true }, "Only if it did not happen: otherwise it happens twice."],
-  ["Give it up", { not_done: true }, "Only if it did not happen. Its cost goes back to the budget, and its task is taken back."],
+  [
+    "Send it again",
+    { not_done: true, retry: true },
+    "Only if it did not happen: otherwise it happens twice.",
+  ],
+  [
+    "Give it up",
+    { not_done: true },
+    "Only if it did not happen. Its cost goes back to the budget, and its task is taken back.",
+  ],
 ];
 const REVERSAL = [
   ["It is taken back", { done: true }, "The effect no longer stands, whoever saw to that."],
@@ -23,18 +31,35 @@ function open(effect) {
   const options = reverses ? REVERSAL : UNKNOWN;
   const choice = ([label, resolution], index) => ({
     label,
-    style: ["primary", false, "danger"][index],
+    style: index === 2 && "danger",
     perform: () => call("effect resolve", { id, attempts, ...resolution }),
     done: `Resolved ${id}`,
   });
   return {
     title: reverses ? `Is ${name} taken back?` : `Did ${name} happen?`,
-    about: meta(effectLink(id), reverses && ["takes back ", effectLink(reverses)], ["of ", unitLink(effect.unit)], count(attempts, "attempt")),
+    about: meta(
+      effectLink(id),
+      reverses && ["takes back ", effectLink(reverses)],
+      ["of ", unitLink(effect.unit)],
+      count(attempts, "attempt"),
+    ),
     body: [
-      h("div.callout.wary", h("div", h("strong", "Look at the receiver before you answer."), h("p.prose", effect.reason))),
-      section(attempts > 0 ? "What was sent" : "What would be sent",
-        h("div.card.act", h("div.line-up", h("strong", name), h("span.muted", kindOf(effect.sends)), badge(effect.class)), sends(effect.sends, effect.args)),
-        pairs(["Key", effect.key && h("code", effect.key)], ["Receiver's key", h("code", effect.receiver_key)])),
+      h(
+        "div.callout.wary",
+        h("div", h("strong", "Look at the receiver before you answer."), h("p.prose", effect.reason)),
+      ),
+      section(
+        attempts > 0 ? "What was sent" : "What would be sent",
+        h(
+          "div.card.act",
+          h("div.line-up", h("strong", name), h("span.muted", kindOf(effect.sends)), badge(effect.class)),
+          sends(effect.sends, effect.args),
+        ),
+        pairs(
+          ["Key", effect.key && h("code", effect.key)],
+          ["Receiver's key", h("code", effect.receiver_key)],
+        ),
+      ),
       section("What each answer does", pairs(...options.map(([label, , meaning]) => [label, meaning]))),
     ],
     choices: screen.me.owner ? options.map(choice).reverse() : [],

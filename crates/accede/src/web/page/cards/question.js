@@ -6,13 +6,22 @@ import { meta } from "../parts/basics.js";
 import { to } from "../route.js";
 
 function open({ run, workflow, node, text, takes_reply, turn }, form) {
-  const perform = () => call("flow resume", { id: run, turn, reply: takes_reply ? [`${node}=${form.text}`] : [] });
+  const perform = () =>
+    call("flow resume", { id: run, turn, reply: takes_reply ? [`${node}=${form.text}`] : [] });
   return {
     title: `${node} of ${workflow} waits for you`,
     about: meta(["run ", h("a.ref", { href: to("runs", run) }, run)]),
     body: h("p.question.prose", text),
     field: takes_reply && "Your reply",
-    choices: [{ label: takes_reply ? "Reply" : "Ask the agent again", style: "primary", barred: takes_reply && !form.text.trim(), perform, done: `Resumed ${run}` }],
+    choices: [
+      {
+        label: takes_reply ? "Reply" : "Ask the agent again",
+        style: "primary",
+        barred: takes_reply && !form.text.trim(),
+        perform,
+        done: `Resumed ${run}`,
+      },
+    ],
   };
 }
 

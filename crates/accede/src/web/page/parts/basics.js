@@ -8,7 +8,18 @@ import { moment, sentence, since } from "./words.js";
 const TONES = {
   good: ["committed", "done", "passed", "accepted", "current"],
   bad: ["returned", "failed", "rejected", "block", "disputed", "retracted", "missing"],
-  wary: ["held", "waiting", "unknown", "warn", "stale", "flaky", "expired", "irreversible", "superseded", "estimate"],
+  wary: [
+    "held",
+    "waiting",
+    "unknown",
+    "warn",
+    "stale",
+    "flaky",
+    "expired",
+    "irreversible",
+    "superseded",
+    "estimate",
+  ],
   busy: ["queued", "running", "sending", "publishing", "checking"],
 };
 
@@ -25,14 +36,24 @@ export const ago = (time) => h("time", { datetime: time, title: moment(time) }, 
 export const json = (value) => h("pre.block", JSON.stringify(value, null, 2));
 
 /** A command's output. The codes that colour it in a terminal say nothing here. */
-export const output = (text) => h("div.output", { tabindex: 0 }, h("pre", text.replace(/\x1b\[[0-9;]*[mK]|\r(?=\n)/g, "")));
+export const output = (text) =>
+  h("div.output", { tabindex: 0 }, h("pre", text.replace(/\x1b\[[0-9;]*[mK]|\r(?=\n)/g, "")));
 
 /** Items of a line, with dots between. */
-export const meta = (...items) => h("div.meta", items.filter(Boolean).map((item) => h("span", item)));
+export const meta = (...items) =>
+  h(
+    "div.meta",
+    items.filter(Boolean).map((item) => h("span", item)),
+  );
 
 /** Rows of `[name, value]`. Those with no value are left out. */
 export const pairs = (...rows) =>
-  h("dl.pairs", rows.filter(([, value]) => value && value.length !== 0).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.pairs",
+    rows
+      .filter(([, value]) => value && value.length !== 0)
+      .map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export const section = (title, ...children) => h("section", { key: title }, h("h2", title), children);
 
@@ -48,12 +69,12 @@ export const detail = (way, title, badges, ...children) =>
 export const empty = (picture, title, text, command) =>
   h("div.empty", icon(picture), h("h2", title), h("p", text), command && h("code", command));
 
-/** Next steps. Each may end in a command. */
+const COMMAND = /(?<=^|: |then )((?:accede|git) [^,;]*)/;
+
+/** Next steps, with their commands. */
 export function hints(list) {
-  const hint = (text) => {
-    const [, words, command] = text.match(/^(.*?: |)((?:accede|git) [^;]*)$/s) ?? [null, text];
-    return h("li", sentence(words), command && h("code", command));
-  };
+  const piece = (text, index) => (index % 2 ? h("code", text) : text);
+  const hint = (text) => h("li", sentence(text).split(COMMAND).map(piece));
   return list?.length > 0 && h("ul.hints", list.map(hint));
 }
 
@@ -68,11 +89,19 @@ export function loaded(slot, render) {
 
 /** Links of `[label, href, isCurrent]`. */
 export const tabs = (...items) =>
-  h("div.tabs", items.map(([label, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "true" }, label)));
+  h(
+    "div.tabs",
+    items.map(([label, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "true" }, label)),
+  );
 
 /** The ways to the pages before and after, each an address or false. */
 export const pager = (newer, older) =>
-  (newer || older) && h("div.pager", newer && h("a.button", { href: newer }, "Newer"), older && h("a.button.older", { href: older }, "Older"));
+  (newer || older) &&
+  h(
+    "div.pager",
+    newer && h("a.button", { href: newer }, "Newer"),
+    older && h("a.button.older", { href: older }, "Older"),
+  );
 
 export const more = (text, limit) => h("div.pager", h("a.button", { href: here({ limit }) }, text));
 
@@ -82,7 +111,10 @@ let typing;
 export function search(label, value) {
   const oninput = ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(() => target.isConnected && location.replace(here({ q: target.value, skip: 0, limit: 0 })), 200);
+    typing = setTimeout(
+      () => target.isConnected && location.replace(here({ q: target.value, skip: 0, limit: 0 })),
+      200,
+    );
   };
   return h("input", { type: "search", placeholder: label, "aria-label": label, value, oninput });
 }

@@ -3,16 +3,24 @@
 /** An exact decimal, with its thousands set apart. */
 export function amount(decimal, unit) {
   const [whole, fraction] = String(decimal).split(".");
-  return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction.padEnd(2, "0")}` : "") + (unit ? ` ${unit}` : "");
+  return (
+    whole.replace(/\B(?=(\d{3})+$)/g, ",") +
+    (fraction ? `.${fraction.padEnd(2, "0")}` : "") +
+    (unit ? ` ${unit}` : "")
+  );
 }
 
-export const count = (number, noun, plural = `${noun}s`) => `${amount(number)} ${number === 1 ? noun : plural}`;
+export const count = (number, noun, plural = `${noun}s`) =>
+  `${amount(number)} ${number === 1 ? noun : plural}`;
 
 export const short = (commit) => commit.slice(0, 8);
 
-export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text);
+export const clip = (text, most) =>
+  text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text;
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Capitalises a message, unless it may begin with a name or a command. */
+export const sentence = (text) =>
+  text.replace(/^(?=(?:an?|the|this|there|it|if|or|no|only|for) )./, (first) => first.toUpperCase());
 
 export function duration(milliseconds) {
   const seconds = Math.max(0, milliseconds) / 1000;
@@ -33,5 +41,9 @@ const formats = new Map();
 export function moment(time, parts = { dateStyle: "medium", timeStyle: "medium" }) {
   const key = JSON.stringify(parts);
   if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat(undefined, parts));
-  return formats.get(key).format(new Date(time)).replace(/\p{Z}/gu, " ").replace(/\p{Cf}/gu, "");
+  return formats
+    .get(key)
+    .format(new Date(time))
+    .replace(/\p{Z}/gu, " ")
+    .replace(/\p{Cf}/gu, "");
 }

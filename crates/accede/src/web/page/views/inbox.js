@@ -17,14 +17,22 @@ const PAGE = 50;
 /** A click that was meant for the item before must not answer this one. */
 const ARMED_AFTER = 500;
 
-let [pin, listed] = [null, []];
+let [pin, pins, listed] = [null, 0, []];
 addEventListener("hashchange", () => {
   const { view, parts } = route();
   if (view === "inbox" && (parts.join("/") !== pin?.item.id || !document.querySelector(".inbox"))) pin = null;
 });
 
 function pinTo(item) {
-  const own = item && { item, form: { ticked: new Set(), text: "" }, isArmed: false, isBusy: false, problem: null };
+  const own = item && {
+    item,
+    // Each pin has its own elements, so that no tick or note is left over from another.
+    key: `pin ${++pins}`,
+    form: { ticked: new Set(), text: "" },
+    isArmed: false,
+    isBusy: false,
+    problem: null,
+  };
   pin = own;
   if (!own) return;
   setTimeout(() => {
@@ -38,7 +46,10 @@ const address = (item) => to("inbox", ...(item?.id.split("/") ?? []), route().qu
 async function answer(own, index, { perform, done }) {
   [own.isBusy, own.problem] = [true, null];
   screen.redraw();
-  own.problem = await perform().then(() => null, (problem) => problem);
+  own.problem = await perform().then(
+    () => null,
+    (problem) => problem,
+  );
   await screen.refresh();
   own.isBusy = false;
   if (own.problem) return screen.redraw();
@@ -59,9 +70,12 @@ function warning(current) {
     if (!current) history.replaceState(null, "", address(null));
     screen.redraw();
   };
-  return h("div.callout.wary", { role: "alert" },
+  return h(
+    "div.callout.wary",
+    { role: "alert" },
     h("div", current ? "This has changed since you opened it." : "This no longer waits for you."),
-    h("button", { onclick }, current ? "Show it as it is now" : "Go on"));
+    h("button", { onclick }, current ? "Show it as it is now" : "Go on"),
+  );
 }
 
 function reading(items) {
@@ -72,27 +86,75 @@ function reading(items) {
   const { item, form, problem } = own;
   const { title, about, body, field, choices, remark } = item.open(form);
   const button = (choice) =>
-    h("button", { class: choice.style, disabled: Boolean(choice.barred) || isStale || own.isBusy || !own.isArmed, onclick: () => answer(own, index, choice) }, choice.label);
+    h(
+      "button",
+      {
+        class: choice.style,
+        disabled: Boolean(choice.barred) || isStale || own.isBusy || !own.isArmed,
+        onclick: () => answer(own, index, choice),
+      },
+      choice.label,
+    );
   const oninput = ({ target }) => {
     form.text = target.value;
     screen.redraw();
   };
-  const lost = { message: "No answer came, so yours may or may not have been recorded. This item shows which, once the server is back." };
-  return h("article.reading", { key: `${item.id} ${item.version}`, tabindex: -1, "aria-busy": own.isBusy && "true" },
-    h("div.sheet", back(address(null), "Inbox"),
-      h("header", h("div.line-up", item.labels.map((label) => badge(...label))), h("h1", title), about), body),
-    h("div.answer",
-      problem && problemBox(problem.status === 0 ? lost : { message: `${problem.status < 500 ? "Refused" : "It failed"}: ${problem.message}` }),
+  const lost = {
+    message:
+      "No answer came, so yours may or may not have been recorded. This item shows which, once the server is back.",
+  };
+  return h(
+    "article.reading",
+    { key: own.key, tabindex: -1, "aria-busy": own.isBusy && "true" },
+    h(
+      "div.sheet",
+      back(address(null), "Inbox"),
+      h("header", h("div.line-up", badges(item)), h("h1", title), about),
+      body,
+    ),
+    h(
+      "div.answer",
+      problem &&
+        problemBox(
+          problem.status === 0
+            ? lost
+            : { message: `${problem.status < 500 ? "Refused" : "It failed"}: ${problem.message}` },
+        ),
       isStale && !own.isBusy && warning(items[index]),
-      h("div.choices",
+      h(
+        "div.choices",
         field && h("input", { type: "text", placeholder: field, "aria-label": field, oninput }),
-        h("span.remark", remark), choices.map(button))));
+        h("span.remark", remark),
+        choices.map(button),
+      ),
+    ),
+  );
 }
 
+function absent() {
+  const words = empty(
+    "check",
+    "This does not wait for you",
+    "It was answered, or it waits for someone else.",
+  );
+  return h("div.reading", h("div.sheet", back(address(null), "Inbox"), words));
+}
+
+const badges = (item) => item.labels.map((label) => badge(...label));
+
 const entry = (item) =>
-  h("a.entry", { key: item.id, href: address(item), "data-row": "opens", "aria-current": item.id === pin?.item.id && "true" },
-    h("span.line-up", item.labels.map((label) => badge(...label)), item.time && ago(item.time)),
-    h("strong", clip(item.name, 120)), h("span.summary", clip(item.summary, 160)));
+  h(
+    "a.entry",
+    {
+      key: item.id,
+      href: address(item),
+      "data-row": "opens",
+      "aria-current": item.id === pin?.item.id && "true",
+    },
+    h("span.line-up", badges(item), item.time && ago(item.time)),
+    h("strong", clip(item.name, 120)),
+    h("span.summary", clip(item.summary, 160)),
+  );
 
 export const inbox = {
   load: ({ parts, query }) => call("inbox", { limit: Number(query.limit) || PAGE, including: parts[1] }),
@@ -108,13 +170,31 @@ export const inbox = {
     ];
     listed = items;
     if (!pin) pinTo(parts.length > 0 ? items.find(({ id }) => id === parts.join("/")) : items[0]);
-    const trouble = data.problem && problemBox({ ...data.problem, message: `The facts could not be read: ${data.problem.message}` });
+    const trouble =
+      data.problem &&
+      problemBox({ ...data.problem, message: `The facts could not be read: ${data.problem.message}` });
     if (!pin && items.length === 0) {
-      return h("div.view", trouble, empty("check", "Nothing needs you", "Reviews, approvals, unknown effects, questions and disputed facts appear here as they come."));
+      return h(
+        "div.view",
+        trouble,
+        empty(
+          "check",
+          "Nothing needs you",
+          "Reviews, approvals, unknown effects, questions and disputed facts appear here as they come.",
+        ),
+      );
     }
-    return h("div.inbox", { class: parts.length > 0 && "chosen" },
-      h("div.entries", h("div.heading", h("h1", "Inbox"), h("span.muted", `${data.total} waiting`)), trouble, items.map(entry),
-        items.length < data.total && more("Show more", (Number(query.limit) || PAGE) + PAGE)),
-      pin ? reading(items) : h("div.reading", h("div.sheet", back(address(null), "Inbox"), empty("check", "This does not wait for you", "It was answered, or it waits for someone else."))));
+    return h(
+      "div.inbox",
+      { class: parts.length > 0 && "chosen" },
+      h(
+        "div.entries",
+        h("div.heading", h("h1", "Inbox"), h("span.muted", `${data.total} waiting`)),
+        trouble,
+        items.map(entry),
+        items.length < data.total && more("Show more", (Number(query.limit) || PAGE) + PAGE),
+      ),
+      pin ? reading(items) : absent(),
+    );
   },
 };

@@ -15,13 +15,21 @@ import { units } from "./units.js";
 export const SECTIONS = [
   { name: "inbox", title: "Inbox", pick: () => inbox },
   { name: "queue", title: "Queue", pick: () => queue },
-  { name: "units", title: "Units", pick: ([name], { tab }) => (name ? unit : tab === "clashes" ? clashes : units) },
+  {
+    name: "units",
+    title: "Units",
+    pick: ([name], { tab }) => (name ? unit : tab === "clashes" ? clashes : units),
+  },
   { name: "budgets", title: "Budgets", pick: () => budgets },
   { name: "log", title: "Log", pick: ([tab, id]) => (id ? effect : tab ? effects : log) },
   { name: "runs", title: "Runs", pick: ([id]) => (id ? run : runs) },
   { name: "facts", title: "Facts", pick: ([id]) => (id ? fact : facts) },
 ];
 
-const nowhere = { load: async () => ({}), render: () => empty("warning", "There is no such view", "Choose one from the navigation.") };
+const nowhere = {
+  load: async () => ({}),
+  render: () => empty("warning", "There is no such view", "Choose one from the navigation."),
+};
 
-export const viewOf = ({ view, parts, query }) => SECTIONS.find(({ name }) => name === view)?.pick(parts, query) ?? nowhere;
+export const viewOf = ({ view, parts, query }) =>
+  SECTIONS.find(({ name }) => name === view)?.pick(parts, query) ?? nowhere;
