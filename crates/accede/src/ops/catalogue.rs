@@ -105,8 +105,19 @@ mod tests {
     use super::*;
 
     /// Commands that are a program of their own, not one request with one response.
-    const NOT_OPERATIONS: &[&str] =
-        &["demo", "guard", "hook", "mcp proxy", "observe", "rpc", "serve", "worker"];
+    const NOT_OPERATIONS: &[&str] = &[
+        "completions",
+        "demo",
+        "guard",
+        "hook",
+        "man",
+        "mcp proxy",
+        "observe",
+        "rpc",
+        "schema",
+        "serve",
+        "worker",
+    ];
 
     fn leaves(command: &clap::Command, words: &str) -> Vec<String> {
         let below = |child: &clap::Command| match format!("{words}{}", child.get_name()) {
