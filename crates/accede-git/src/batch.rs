@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::panic::resume_unwind;
+use std::thread;
 
 use accede_core::{Context, Oid, Result};
 use miniz_oxide::deflate::compress_to_vec_zlib;
@@ -13,6 +15,8 @@ use crate::{Entry, EntryKind, Repository};
 
 /// From this many objects on, one pack is cheaper than a file for each.
 const PACK_FROM: usize = 100;
+/// How many files are synced at once. A disk takes little longer for several than for one.
+const WRITERS: usize = 8;
 
 /// The numbers are those of git's pack format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,12 +98,28 @@ impl Batch<'_> {
         if self.objects.len() >= PACK_FROM {
             self.repository.durable_git(["index-pack", "--stdin"]).stdin(self.pack()).run()?;
         } else {
-            for (id, (kind, data)) in &self.objects {
-                self.write_loose(id, *kind, data).context("write a git object")?;
+            self.write_all_loose().context("write a git object")?;
+        }
+        for (id, (kind, data)) in self.objects.drain() {
+            if kind == ObjectKind::Tree {
+                self.repository.recent_trees.keep(&id, &data);
             }
         }
-        self.objects.clear();
         Ok(())
+    }
+
+    fn write_all_loose(&self) -> io::Result<()> {
+        let write_share = |writer: usize| {
+            let mut share = self.objects.iter().skip(writer).step_by(WRITERS);
+            share.try_for_each(|(id, (kind, data))| self.write_loose(id, *kind, data))
+        };
+        thread::scope(|scope| {
+            let start = |writer| thread::Builder::new().spawn_scoped(scope, move || write_share(writer));
+            let others: Vec<_> =
+                (1..self.objects.len().min(WRITERS)).map(start).collect::<io::Result<_>>()?;
+            write_share(0)?;
+            others.into_iter().try_for_each(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })
     }
 
     fn write_loose(&self, id: &str, kind: ObjectKind, data: &[u8]) -> io::Result<()> {

@@ -12,6 +12,7 @@ mod look;
 mod merge;
 mod objects;
 mod places;
+mod recent_trees;
 mod ref_writer;
 mod refs;
 mod repository;

@@ -10,6 +10,7 @@ use accede_core::{Error, Result};
 
 use crate::Git;
 use crate::objects::Reader;
+use crate::recent_trees::RecentTrees;
 
 /// A repository, as seen from one of its worktrees.
 pub struct Repository {
@@ -20,6 +21,7 @@ pub struct Repository {
     /// The top of this worktree; `None` in a bare repository.
     pub work_tree: Option<PathBuf>,
     pub(crate) reader: Mutex<Option<Reader>>,
+    pub(crate) recent_trees: RecentTrees,
     config: OnceLock<HashMap<String, String>>,
 }
 
@@ -32,6 +34,7 @@ impl Repository {
                 git_dir,
                 work_tree,
                 reader: Mutex::default(),
+                recent_trees: RecentTrees::default(),
                 config: OnceLock::new(),
             }))
         };

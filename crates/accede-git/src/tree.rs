@@ -25,9 +25,19 @@ pub struct Entry {
 impl Repository {
     /// The direct entries of a tree, or of a commit's tree.
     pub fn entries(&self, tree: &str) -> Result<Vec<Entry>> {
+        let parse = |data: &[u8], id: &str| {
+            parse_tree(data, id.len() / 2)
+                .ok_or_else(|| Error::failed("git", format!("tree {id} is damaged")))
+        };
+        if let Some(data) = self.recent_trees.get(tree) {
+            return parse(&data, tree);
+        }
         let object = self.require(&format!("{tree}^{{tree}}"))?;
-        parse_tree(&object.data, object.id.len() / 2)
-            .ok_or_else(|| Error::failed("git", format!("tree {} is damaged", object.id)))
+        // Any name but a whole id may come to mean another tree.
+        if tree.len() == object.id.len() && tree.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            self.recent_trees.keep(tree, &object.data);
+        }
+        parse(&object.data, &object.id)
     }
 
     /// Every regular file in a tree, with its blob, optionally only at or under some paths.

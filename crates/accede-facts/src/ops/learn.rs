@@ -1,18 +1,20 @@
 //! Writing down something new.
 
 use std::collections::BTreeSet;
+use std::thread;
 
 use accede_core::{Error, Result, Span};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::embed::Vector;
 use crate::fact::{check_confidence, parse_moment};
 use crate::freshness::cite_fact;
 use crate::index::{Label, Stored};
 use crate::ontology::Ontology;
 use crate::reference::Reference;
-use crate::similarity::{IN_PASSING, rounded};
+use crate::similarity::{IN_PASSING, Related, rounded};
 use crate::{
     Brief, Caller, Claim, Fact, FactView, Facts, Kind, Origin, Problem, Type, layout, merge, records,
 };
@@ -91,12 +93,36 @@ pub struct Learned {
 impl Facts {
     pub fn learn(&self, caller: &Caller, request: &Learn) -> Result<Learned> {
         let stated = Fact::from_text(&request.title, &request.body)?;
-        let (claim, key) = (stated.claim.clone(), stated.claim.key());
+        let claim = stated.claim.clone();
         let topic = layout::check_topic(request.topic.as_deref().unwrap_or(layout::DEFAULT_TOPIC))?;
         // A damaged model must not cost a write.
-        let vector = self.embed_pending(IN_PASSING).and_then(|_| self.vector_of(&claim.text()));
-        let vector = vector.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+        let warn = |error: &Error| tracing::warn!("{error}");
+        let embedder = self.embed_pending(IN_PASSING).and_then(|_| self.embedder());
+        let (embedder, text) = (embedder.inspect_err(warn).unwrap_or_default(), &claim.text());
+        // The model runs while the commit waits for the disk, and nobody holds the lock to wait for the model.
+        let (written, vector) = thread::scope(|scope| {
+            let embedding = embedder.map(|embedder| scope.spawn(move || embedder.embed(text)));
+            let written = self.write_down(caller, request, stated, &topic);
+            (written, embedding.and_then(|embedding| embedding.join().ok()?.inspect_err(warn).ok()))
+        });
+        let (path, learned) = written?;
 
+        let _lock = self.lock()?;
+        if let Some(vector) = vector.as_ref().filter(|_| learned.outcome == Outcome::Created) {
+            self.index.set_vector(&claim.key(), vector)?;
+        }
+        Ok(Learned { neighbours: self.neighbours(&claim, &path, vector.as_ref())?, ..learned })
+    }
+
+    /// Commits the fact. Gives its path, and the response without neighbours.
+    fn write_down(
+        &self,
+        caller: &Caller,
+        request: &Learn,
+        stated: Fact,
+        topic: &str,
+    ) -> Result<(String, Learned)> {
+        let (claim, key) = (stated.claim.clone(), stated.claim.key());
         let mut locked = self.begin()?;
         let mut draft = self.draft(&locked.head, self.source(caller))?;
         let known = self.holder_of(&claim)?;
@@ -127,8 +153,8 @@ impl Facts {
                 stored.path.clone()
             }
             None => {
-                self.check_ontology(&locked.head, &topic)?;
-                let path = draft.place(&topic, &key)?;
+                self.check_ontology(&locked.head, topic)?;
+                let path = draft.place(topic, &key)?;
                 draft.put(&path, fact.render()?);
                 path
             }
@@ -144,28 +170,21 @@ impl Facts {
             Some(_) => Outcome::Confirmed,
         };
         draft.save(&mut locked, "learn", &claim.title)?;
-        if let Some(vector) = vector.as_ref().filter(|_| outcome == Outcome::Created) {
-            self.index.set_vector(&key, vector)?;
-        }
+        let (fact, problems) = (self.view_of(&path)?, self.problems()?);
+        Ok((path, Learned { fact, outcome, neighbours: Vec::new(), problems }))
+    }
 
-        let mut neighbours = Vec::new();
-        for related in self
-            .related(&claim, vector.as_ref())?
-            .iter()
-            .filter(|related| related.near && related.stored.path != path)
-        {
-            if !self
-                .index
-                .is_judged(&records::question_key(true, &[key.clone(), related.stored.key.clone()]))?
-            {
-                neighbours.push(Neighbour {
-                    fact: related.stored.brief(),
-                    similarity: rounded(related.similarity),
-                });
+    /// The facts near a claim, other than its own at `path`, that nobody has judged against it.
+    fn neighbours(&self, claim: &Claim, path: &str, vector: Option<&Vector>) -> Result<Vec<Neighbour>> {
+        let (key, mut neighbours) = (claim.key(), Vec::new());
+        for Related { stored, similarity, near } in self.related(claim, vector)? {
+            let question = records::question_key(true, &[key.clone(), stored.key.clone()]);
+            if near && stored.path != path && !self.index.is_judged(&question)? {
+                neighbours.push(Neighbour { fact: stored.brief(), similarity: rounded(similarity) });
             }
         }
         neighbours.truncate(NEIGHBOURS);
-        Ok(Learned { fact: self.view_of(&path)?, outcome, neighbours, problems: self.problems()? })
+        Ok(neighbours)
     }
 
     /// The fact that already says this: in front, in a dispute, or in other words that a judge found the same.

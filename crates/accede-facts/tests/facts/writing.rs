@@ -158,3 +158,21 @@ fn facts_need_no_repository() {
     let status = facts.status().unwrap();
     assert_eq!((status.facts, status.consensus), (1, Some(status.head)));
 }
+
+#[test]
+fn two_servers_that_remember_trees_build_on_each_others_writes() {
+    let fleet = Fleet::new();
+    let servers = [(); 2].map(|()| fleet.machine_with("one", |settings| settings.long_lived = true));
+    let mut titles: Vec<String> = (0..24).map(|number| format!("Service {number} has a queue")).collect();
+    for (number, title) in titles.iter().enumerate() {
+        servers[number / 3 % 2].say(title);
+    }
+    let branch = servers[0].git(&["for-each-ref", "--format=%(refname)", "refs/heads/accede-facts/agent"]);
+    let files = servers[0].git(&["ls-tree", "-r", "--name-only", branch.trim(), "kb"]);
+    assert_eq!(files.lines().count(), titles.len());
+    servers[0].git(&["fsck", "--strict"]);
+    titles.sort();
+    for server in &servers {
+        assert_eq!(server.titles(), titles);
+    }
+}
