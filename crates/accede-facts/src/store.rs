@@ -69,10 +69,14 @@ impl Settings {
         }
     }
 
+    /// The ref to which a plain `git fetch` brings the shared facts.
+    pub fn fetched_ref(&self) -> String {
+        Place::in_project(Some(&self.remote)).consensus_ref()
+    }
+
     /// Whether there may be any facts. Asking makes no store.
     pub fn may_have_facts(&self, project: Option<&Repository>) -> Result<bool> {
-        let consensus = Place::in_project(Some(&self.remote)).consensus_ref();
-        let fetched = project.map(|project| project.resolve(&consensus)).transpose()?.flatten();
+        let fetched = project.map(|project| project.resolve(&self.fetched_ref())).transpose()?.flatten();
         Ok(self.repository.is_some() || fetched.is_some() || self.home().exists())
     }
 

@@ -1,5 +1,7 @@
 //! Reading and moving refs.
 
+use std::path::PathBuf;
+
 use accede_core::{Oid, Result};
 
 use crate::{Git, Repository};
@@ -30,6 +32,11 @@ impl Repository {
             Err(_) if self.object_header(name)?.map(|object| object.id).as_ref() != old => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    /// The files of which one changes whenever a ref that all worktrees share does, however refs are stored.
+    pub fn files_of_ref(&self, name: &str) -> [PathBuf; 3] {
+        [name, "packed-refs", "reftable/tables.list"].map(|file| self.common_dir.join(file))
     }
 
     /// The refs under a prefix such as `refs/heads/`, by full name.

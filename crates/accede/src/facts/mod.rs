@@ -4,9 +4,11 @@ mod context;
 pub(crate) mod judge;
 pub(crate) mod model;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use accede_core::policy::POLICY_FILE;
 use accede_core::{Error, Oid, Result};
 use accede_engine::{Engine, Progress, Versions};
 use accede_facts::{Facts, Settings};
@@ -17,6 +19,8 @@ pub use context::{about_file, at_start};
 /// Stores that no request is using. A server keeps them open, with their watches and their model.
 static IDLE: Mutex<Vec<Facts>> = Mutex::new(Vec::new());
 const IDLE_LIMIT: usize = 4;
+/// Where a folder that is no repository has its facts.
+const PLAIN_STATE: &str = ".accede/facts";
 static USED_BEFORE: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
@@ -28,7 +32,7 @@ pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
     };
     Ok(Settings {
         // A folder that became a repository keeps its facts.
-        state: Some(project.root.join(".accede/facts"))
+        state: Some(project.root.join(PLAIN_STATE))
             .filter(|plain| plain.join("key").exists())
             .unwrap_or_else(|| project.state_dir.join("facts")),
         project: project.repository.as_ref().map(|_| project.root.clone()),
@@ -47,6 +51,15 @@ pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
 /// Opening the facts makes a key and a branch, which those who only look should not cause.
 pub(crate) fn may_exist(engine: &Engine) -> Result<bool> {
     settings(engine)?.may_have_facts(engine.project.repository.as_ref())
+}
+
+/// The files and folders of which one must change before [`may_exist`] can turn true.
+pub(crate) fn signs(engine: &Engine) -> Result<Vec<PathBuf>> {
+    let (settings, project) = (settings(engine)?, &engine.project);
+    let repository = project.repository()?;
+    let refs = [&settings.trunk, &settings.fetched_ref()].map(|name| repository.files_of_ref(name));
+    let others = [settings.state, project.root.join(PLAIN_STATE), project.root.join(POLICY_FILE)];
+    Ok(refs.into_iter().flatten().chain(others).collect())
 }
 
 pub(crate) fn with<T>(engine: &Engine, work: impl FnOnce(&Facts) -> Result<T>) -> Result<T> {

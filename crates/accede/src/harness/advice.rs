@@ -6,7 +6,7 @@ use accede_core::records::{Unit, UnitState};
 use accede_core::{Context, Result};
 
 use super::scene::Scene;
-use super::{news, trail};
+use super::{facts, news, trail};
 use crate::text::{self, Detail};
 
 /// Something to tell an agent, unless it has had a note with the same key.
@@ -18,11 +18,11 @@ pub struct Note {
 type Adviser = fn(&Scene) -> Result<Vec<Note>>;
 
 /// Asked when a session or a subagent begins.
-pub const AT_START: &[Adviser] = &[bearings, verdict, others_at_work, facts_at_start];
+pub const AT_START: &[Adviser] = &[bearings, verdict, others_at_work, facts::at_start];
 
 /// Asked after every tool call, so each must return at once when it has nothing to say.
 pub const AFTER_TOOL: &[Adviser] =
-    &[edit_without_unit, verdict, news::landed, news::being_changed, news::distrusted, facts_of_edits];
+    &[edit_without_unit, verdict, news::landed, news::being_changed, news::distrusted, facts::of_edits];
 
 /// Codex keeps about 2,500 tokens of a hook's context, and the others 10,000 characters.
 const MOST_BYTES: usize = 6_000;
@@ -109,20 +109,6 @@ fn edit_without_unit(scene: &Scene) -> Result<Vec<Note>> {
         }
     };
     Ok(vec![Note { key: format!("no-unit {}", scene.top().display()), text }])
-}
-
-fn facts_at_start(scene: &Scene) -> Result<Vec<Note>> {
-    let text = crate::facts::at_start(&scene.caller)?;
-    Ok(Vec::from_iter(text.map(|text| Note { key: "facts".to_owned(), text })))
-}
-
-fn facts_of_edits(scene: &Scene) -> Result<Vec<Note>> {
-    let mut notes = Vec::new();
-    for path in &scene.edited {
-        let text = crate::facts::about_file(&scene.caller, path)?;
-        notes.extend(text.map(|text| Note { key: format!("facts {}", accede_core::digest(&text)), text }));
-    }
-    Ok(notes)
 }
 
 fn finished(unit: &Unit) -> String {

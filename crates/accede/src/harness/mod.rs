@@ -1,6 +1,7 @@
 //! Coding agents' harnesses: `accede setup` connects one, and `accede hook` answers its events.
 
 mod advice;
+mod facts;
 mod hook;
 mod news;
 mod ownership;

@@ -1,10 +1,11 @@
 //! Changes by others to the files that a unit has read or edited.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
 use accede_core::records::Unit;
-use accede_core::{Change, Result};
+use accede_core::{Change, Event, Result};
 use accede_workspace::TreeLock;
 
 use super::advice::{Note, introduce, quote};
@@ -12,6 +13,8 @@ use super::scene::Scene;
 use super::trail::{self, Trail};
 
 const PATHS_SHOWN: usize = 5;
+/// How many of the log's last entries are searched for landings. Reading many more takes as long as asking git.
+const LOG_FOLLOWED: u64 = 32;
 
 fn relied_on(trail: &Trail) -> BTreeSet<String> {
     let mut paths = trail.read.entries();
@@ -31,7 +34,7 @@ fn listed(paths: &[&str]) -> String {
     }
 }
 
-/// What the trunk has changed and the workspace lacks. Git is asked only when the trunk has moved, or before telling.
+/// What the trunk has changed and the workspace lacks. Git is asked only before telling, or where the log cannot say.
 pub fn landed(scene: &Scene) -> Result<Vec<Note>> {
     let (Some(unit), Some(trail)) = (scene.live_unit(), scene.trail()) else { return Ok(Vec::new()) };
     let Some(tip) = scene.trunk_tip()?.filter(|tip| Some(tip) != unit.base.as_ref()) else {
@@ -44,8 +47,15 @@ pub fn landed(scene: &Scene) -> Result<Vec<Note>> {
     }
     let key = |entry: &String| format!("landed {} {entry}", unit.name);
     let is_news = |entry: &&String| relied_on.contains(path_of(entry)) && !told.contains(&key(entry));
-    let known = trail.behind.entries();
-    if relied_on.is_empty() || (known.contains(&*tip) && !known.iter().any(|entry| is_news(&entry))) {
+    if relied_on.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut known = trail.behind.entries();
+    if !known.contains(&*tip) {
+        follow_log(scene, unit, &mut known)?;
+        trail.behind.add(&known)?;
+    }
+    if known.contains(&*tip) && !known.iter().any(|entry| is_news(&entry)) {
         return Ok(Vec::new());
     }
     let repository = scene.repository()?;
@@ -67,6 +77,30 @@ pub fn landed(scene: &Scene) -> Result<Vec<Note>> {
         unit.name,
     );
     Ok(together(news.into_iter().map(key), text))
+}
+
+/// Adds the landings that went on from a known tip. The log has their paths but no blobs, so these count as untold.
+fn follow_log(scene: &Scene, unit: &Unit, known: &mut BTreeSet<String>) -> Result<()> {
+    let engine = &scene.caller.engine;
+    if engine.elsewhere.is_some() {
+        return Ok(());
+    }
+    if let Some(branch) = unit.branch.as_ref().filter(|_| known.is_empty()) {
+        // A workspace lacks nothing up to its own head. Its base would not do: an adopted branch may be older.
+        let [loose, ..] = scene.repository()?.files_of_ref(&format!("refs/heads/{branch}"));
+        known.extend(fs::read_to_string(loose).map(|head| head.trim_end().to_owned()));
+    }
+    let after = engine.ledger.next()?.number.saturating_sub(LOG_FOLLOWED + 1);
+    for entry in engine.ledger.entries(after, LOG_FOLLOWED)? {
+        if let Event::Decided(intent) = entry.event
+            && known.contains(&*intent.old)
+            && known.insert(intent.new.to_string())
+        {
+            let landings = intent.tasks.iter().flat_map(|task| &task.units).flat_map(|unit| &unit.code);
+            known.extend(landings.flat_map(|landing| &landing.paths).map(|path| format!("unseen {path}")));
+        }
+    }
+    Ok(())
 }
 
 /// What other live units have edited or proposed.

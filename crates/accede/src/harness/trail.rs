@@ -53,7 +53,7 @@ pub struct Trail {
     pub residents: List,
     /// The heads whose changes are in `edited`.
     pub heads: List,
-    /// A tip of the trunk, and the changes up to it that the workspace lacked.
+    /// Tips of the trunk, and at least the changes up to them that the workspace lacked.
     pub behind: List,
 }
 
@@ -82,6 +82,11 @@ impl Trail {
 /// The keys of the notes that a worker has had. Each subagent has a context of its own, and so a list.
 pub fn told(project: &Project, worker: &Worker) -> List {
     List(session_folder(project, worker).join(&digest(&worker.subagent)[..16]))
+}
+
+/// How the files stood when the project was last found to have no facts.
+pub fn signs_of_no_facts(project: &Project) -> List {
+    List(project.state_dir.join(FOLDER).join("no-facts"))
 }
 
 pub fn forget_session(project: &Project, worker: &Worker) {

@@ -97,6 +97,35 @@ fn a_landing_is_told_once_to_those_who_rely_on_it() {
 }
 
 #[test]
+fn a_landing_of_other_files_starts_no_git_and_is_told_once_they_are_read() {
+    let sandbox = project();
+    let ana = Session::new(&sandbox, "ana").start("login");
+    let land = |unit, files: &[(&str, &str)]| sandbox.unit(unit, files).ok(&["submit", "--wait"]);
+    land("first", &[("api.py", "two\n")]);
+    assert_eq!(ana.without_git().reads("auth.py"), "");
+    land("second", &[("one.py", "one\n")]);
+    land("third", &[("two.py", "one\n")]);
+    assert_eq!(ana.without_git().reads("docs.md"), "");
+    assert_says(&ana.reads("api.py"), "you rely on api.py");
+
+    // The log has no paths for a commit made by hand, so it cannot vouch for the landing that follows.
+    sandbox.owner().commit(&[("auth.py", "two\n")]);
+    land("fourth", &[("three.py", "one\n")]);
+    assert_says(&ana.reads("docs.md"), "you rely on auth.py");
+}
+
+#[test]
+fn an_adopted_branch_is_told_what_it_lacked_from_the_start() {
+    let sandbox = project();
+    sandbox.owner().git(&["branch", "old"]);
+    sandbox.owner().commit(&[("auth.py", "two\n")]);
+    let ana = Session::new(&sandbox, "ana");
+    let started = ana.shell.ok(&["start", "login", "--branch", "old"]);
+    sandbox.unit("other", &[("new.py", "one\n")]).ok(&["submit", "--wait"]);
+    assert_says(&ana.at(started["workspace"].as_str().unwrap()).reads("auth.py"), "you rely on auth.py");
+}
+
+#[test]
 fn anothers_edit_or_proposal_is_told_once() {
     let sandbox = project();
     let (ana, bo) =

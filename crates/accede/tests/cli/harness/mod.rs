@@ -70,6 +70,11 @@ impl Session {
         Self { shell: self.shell.at(directory), ..self }
     }
 
+    /// Its hooks complain, and so fail the test, if they start git.
+    fn without_git(&self) -> Self {
+        Self { hooks: self.hooks.clone().with("PATH", "/nowhere"), ..self.clone() }
+    }
+
     fn payload(&self, event: &str, mut fields: Value) -> Value {
         fields["session_id"] = json!(self.id);
         fields["transcript_path"] = json!("/transcript.jsonl");
