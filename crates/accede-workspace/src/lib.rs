@@ -24,4 +24,4 @@ pub use retire::{Question, Retired, Retirement, Risk, has_landed};
 pub use snapshot::Snapshot;
 pub use trees::{Tree, list_trees};
 pub use uncommitted::{uncommitted, uncommitted_tree};
-pub use update::{clear_dead_locks, commit_all, commit_path, require_finished, update};
+pub use update::{clear_dead_locks, commit_all, commit_found, commit_path, require_finished, update};

@@ -31,6 +31,11 @@ pub fn require_finished(path: &Path) -> Result<()> {
 
 /// Commits all uncommitted work, if there is any, as `git commit` would by hand.
 pub fn commit_all(path: &Path, message: &str) -> Result<()> {
+    commit_found(path, &uncommitted(path)?, message)
+}
+
+/// Like [`commit_all`], for a caller that has just `found` what is [`uncommitted`].
+pub fn commit_found(path: &Path, found: &[String], message: &str) -> Result<()> {
     // Adding a conflicted file tells git that it is resolved, markers and all.
     let has_markers = |file: &String| {
         let text = fs::read(path.join(file)).unwrap_or_default();
@@ -42,14 +47,17 @@ pub fn commit_all(path: &Path, message: &str) -> Result<()> {
         return Err(Error::refused("unresolved-conflict", message).hint("resolve them, then submit again"));
     }
     // Git would commit only a pointer to such a folder, and its files would exist nowhere else.
-    if let Some(nested) = uncommitted(path)?.into_iter().find(|name| name.ends_with('/')) {
+    if let Some(nested) = found.iter().find(|name| name.ends_with('/')) {
         return Err(Error::refused("nested-repository", format!("{nested} is a git repository of its own"))
             .hint(format!(
                 "remove {nested}.git to commit its files, or ignore it, or add it as a submodule"
             )));
     }
     Git::new(path, ["add", "--all"]).run()?;
-    if uncommitted(path)?.is_empty() && !is_merging(path)? {
+    // The index nearly always settles it, which spares a look at every file.
+    let is_staged =
+        Git::new(path, ["diff-index", "--cached", "--quiet", "HEAD", "--"]).output()?.code == Some(1);
+    if !is_staged && uncommitted(path)?.is_empty() && !is_merging(path)? {
         return Ok(());
     }
     commit(Git::new(path, ["commit", "--quiet", "--file=-"]), message)

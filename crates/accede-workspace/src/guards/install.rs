@@ -72,11 +72,21 @@ pub fn remove_guards(repository: &Repository) -> Result<()> {
     remove_from_usual_folder(repository)
 }
 
+/// Whether the guards are installed or displaced. Telling which takes git.
+pub fn has_guards(repository: &Repository) -> bool {
+    folders(repository).iter().any(|folder| GUARDS.iter().any(|name| is_ours(&folder.join(name))))
+}
+
+/// Git's usual folder of hooks, and ours.
+fn folders(repository: &Repository) -> [PathBuf; 2] {
+    [repository.common_dir.join("hooks"), repository.state_dir().join("hooks")]
+}
+
 pub fn guard_state(repository: &Repository) -> Result<GuardState> {
-    let (usual, ours) = (repository.common_dir.join("hooks"), repository.state_dir().join("hooks"));
-    if !GUARDS.iter().any(|name| is_ours(&usual.join(name)) || is_ours(&ours.join(name))) {
+    if !has_guards(repository) {
         return Ok(GuardState::Absent);
     }
+    let [usual, ours] = folders(repository);
     let active =
         PathBuf::from(repository.git(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).text()?);
     let earlier = match users_hooks_path(repository)? {

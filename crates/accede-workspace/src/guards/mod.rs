@@ -5,5 +5,5 @@
 mod install;
 mod judge;
 
-pub use install::{GuardState, guard_state, install_guards, pre_receive_hook, remove_guards};
+pub use install::{GuardState, guard_state, has_guards, install_guards, pre_receive_hook, remove_guards};
 pub use judge::{GuardedTrunk, HookCall, Refusal, judge};

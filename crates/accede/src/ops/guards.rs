@@ -129,10 +129,7 @@ impl Caller {
     /// Refuses what the guards would, before accede has staged or merged anything for a second agent.
     pub(crate) fn require_tree(&self, top: &Path) -> Result<()> {
         let repository = self.engine.project.repository()?;
-        if !self.actor.is_agent()
-            || guards::guard_state(repository)? == GuardState::Absent
-            || bypass_reason().is_some()
-        {
+        if !self.actor.is_agent() || !guards::has_guards(repository) || bypass_reason().is_some() {
             return Ok(());
         }
         accede_workspace::TreeLock::of(top)?.take(repository, &self.actor, None)

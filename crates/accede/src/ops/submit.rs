@@ -171,7 +171,7 @@ impl Submit {
             (Some(message), _) if unit.state != UnitState::Committed => {
                 caller.require_author(unit)?;
                 caller.require_tree(workspace)?;
-                accede_workspace::commit_all(workspace, message)?;
+                accede_workspace::commit_found(workspace, &uncommitted, message)?;
             }
             (_, [first, rest @ ..]) => {
                 let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
