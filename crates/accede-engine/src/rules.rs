@@ -57,7 +57,9 @@ impl Engine {
 
     fn load_rules(&self, fetch: bool) -> Result<Rules<'_>> {
         // A client decides nothing, and its git guards must work offline.
-        let sighting = match self.elsewhere.is_none().then(|| self.read(Sighting::take)) {
+        let sighting = match (self.elsewhere.is_none() && !self.ledger.is_new())
+            .then(|| self.ledger.peek(Sighting::take))
+        {
             // The policy may yet name a server.
             Some(Err(error)) if error.code == accede_ledger::NO_DATABASE => Sighting::default(),
             sighting => sighting.transpose()?.unwrap_or_default(),

@@ -3,14 +3,21 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use accede_core::state::{Row, Select, State, Writes};
+use accede_core::records::{Hold, KnownPolicy, Membership, Observation, Task, TrunkPosition, Unit};
+use accede_core::state::{Record, Row, Select, State, Writes};
 use accede_core::{Error, Result};
 
 use crate::log::Link;
+use crate::store::Store;
 
 const MOST_BYTES: usize = 2 << 20;
 /// What keeping anything costs, beside its text.
 const OVERHEAD: usize = 64;
+/// Whoever reads a key in the first of these tables goes on to read it in the rest, so one query asks for all.
+const TOGETHER: [&[&str]; 2] = [
+    &[Unit::TABLE, Membership::TABLE, Task::TABLE, Observation::TABLE, Hold::TABLE],
+    &[TrunkPosition::TABLE, KnownPolicy::TABLE],
+];
 
 #[derive(Default)]
 pub struct Known {
@@ -29,7 +36,7 @@ struct Table {
 /// A state that is asked only for what is not known.
 struct Remembering<'a> {
     known: RefCell<&'a mut Known>,
-    state: &'a dyn State,
+    store: &'a Store<'a>,
     on_failure: &'a dyn Fn(&Error),
 }
 
@@ -49,8 +56,8 @@ impl Known {
         }
     }
 
-    pub fn over<'a>(&'a mut self, state: &'a dyn State, on_failure: &'a dyn Fn(&Error)) -> impl State + 'a {
-        Remembering { known: RefCell::new(self), state, on_failure }
+    pub fn over<'a>(&'a mut self, store: &'a Store<'a>, on_failure: &'a dyn Fn(&Error)) -> impl State + 'a {
+        Remembering { known: RefCell::new(self), store, on_failure }
     }
 
     fn keep(&mut self, table: &str, key: String, body: Option<String>) {
@@ -65,9 +72,14 @@ impl State for Remembering<'_> {
         if let Some(body) = known.tables.get(table).and_then(|table| table.bodies.get(key)) {
             return Ok(body.clone());
         }
-        let body = self.state.body(table, key).inspect_err(self.on_failure)?;
-        known.keep(table, key.to_owned(), body.clone());
-        Ok(body)
+        let Some(tables) = TOGETHER.iter().find(|tables| tables[0] == table) else {
+            let body = self.store.body(table, key).inspect_err(self.on_failure)?;
+            known.keep(table, key.to_owned(), body.clone());
+            return Ok(body);
+        };
+        let mut bodies = self.store.bodies(tables, key).inspect_err(self.on_failure)?;
+        tables.iter().for_each(|table| known.keep(table, key.to_owned(), bodies.get(*table).cloned()));
+        Ok(bodies.remove(table))
     }
 
     fn rows(&self, table: &str, select: Select) -> Result<Vec<Row>> {
@@ -75,7 +87,7 @@ impl State for Remembering<'_> {
         if let Some(rows) = known.tables.get(table).and_then(|table| table.selections.get(&selection)) {
             return Ok(rows.clone());
         }
-        let rows = self.state.rows(table, select).inspect_err(self.on_failure)?;
+        let rows = self.store.rows(table, select).inspect_err(self.on_failure)?;
         known.bytes +=
             OVERHEAD + selection.len() + rows.iter().map(|row| OVERHEAD + row.body.len()).sum::<usize>();
         known.tables.entry(table.to_owned()).or_default().selections.insert(selection, rows.clone());

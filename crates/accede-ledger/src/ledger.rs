@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use crate::Lease;
 use crate::database::{Connection, Database};
+use crate::known::Known;
 use crate::log::Link;
 use crate::sqlite::Sqlite;
 use crate::store::Store;
@@ -83,6 +84,14 @@ impl Ledger {
     /// Reads one snapshot of the state. It takes no lock, and waits for nobody.
     pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
         self.snapshot(|store| read(store))
+    }
+
+    /// Like [`Self::read`], with no snapshot: each record is as it is when it is asked for. It saves a round trip.
+    pub fn peek<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
+        let mut connection = self.connection()?;
+        let value = read(&Known::default().over(&Store(RefCell::new(&mut *connection)), &|_| {}))?;
+        self.put_back(connection);
+        Ok(value)
     }
 
     /// Appends one entry that depends on nothing in the state.

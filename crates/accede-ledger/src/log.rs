@@ -1,12 +1,14 @@
 //! The hash-chained log in the database.
 
+use std::sync::LazyLock;
+
 use accede_core::{Context, Entry, Result};
 use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::database::{Cell, cells};
-use crate::store::Store;
+use crate::store::{Insert, Store};
 
 /// An entry as it is stored.
 #[derive(Clone, Default)]
@@ -61,8 +63,12 @@ impl Store<'_> {
         Ok(self.query(sql, &[after.into(), limit.into()])?.into_iter().map(Link::from_row).collect())
     }
 
-    pub fn append(&self, link: &Link) -> Result<()> {
-        let values = [link.number.into(), link.text.as_str().into(), link.hash.as_str().into()];
-        self.query("INSERT INTO log (number, entry, hash) VALUES ($1, $2, $3)", &values).map(drop)
+    pub fn append(&self, links: &[Link]) -> Result<()> {
+        static APPEND: LazyLock<Insert> =
+            LazyLock::new(|| Insert::new("log", &["number", "entry", "hash"], ""));
+        let cells = links
+            .iter()
+            .flat_map(|link| [link.number.into(), link.text.as_str().into(), link.hash.as_str().into()]);
+        self.insert(&APPEND, &cells.collect::<Vec<_>>())
     }
 }

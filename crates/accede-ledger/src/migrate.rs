@@ -66,7 +66,7 @@ impl Ledger {
 
 fn copy(source: &Store, target: &Store) -> Result<()> {
     for after in (0..source.head()?.number).step_by(PAGE as usize) {
-        source.links(after, PAGE)?.iter().try_for_each(|link| target.append(link))?;
+        target.append(&source.links(after, PAGE)?)?;
     }
     for table in source.tables()? {
         let rows = source.rows(&table, Select::All)?.into_iter().map(|row| (row.key.clone(), Some(row)));

@@ -90,7 +90,7 @@ impl Ledger {
     /// On an error the connection is dropped, which rolls it back.
     fn commit(&self, mut group: Group, known: &mut Known) -> Result<()> {
         let store = Store(RefCell::new(&mut *group.connection));
-        group.links.iter().try_for_each(|link| store.append(link))?;
+        store.append(&group.links)?;
         store.save(&group.writes)?;
         store.query("COMMIT", &[])?;
         self.put_back(group.connection);

@@ -19,7 +19,7 @@ pub const LONGEST_REST: Duration = Duration::from_secs(300);
 /// Runs `round` now, whenever `mark` changes, and after ever longer rests, until it fails.
 pub fn repeat<M: PartialEq>(
     longest_rest: Duration,
-    mark: impl Fn() -> M,
+    mut mark: impl FnMut() -> M,
     mut round: impl FnMut() -> Result<()>,
 ) -> Result<Infallible> {
     let mut rest = SHORTEST_REST;
@@ -59,13 +59,14 @@ pub fn outbox_mark(caller: &Caller) -> Result<Vec<Row>> {
 
 /// A server's threads. They are apart so that money waits for no check, and no check for a receiver.
 pub fn start(caller: &Caller) {
-    keep(caller, LONGEST_REST, queue_mark, |caller| caller.engine.drain(&caller.actor, &|| Ok(())).map(drop));
-    keep(caller, LONGEST_REST, queue_mark, |caller| caller.engine.decide_ledger_only(&caller.actor));
+    keep(caller, LONGEST_REST, thrifty(queue_mark), |caller| {
+        caller.engine.drain(&caller.actor, &|| Ok(())).map(drop)
+    });
+    keep(caller, LONGEST_REST, thrifty(queue_mark), |caller| caller.engine.decide_ledger_only(&caller.actor));
     keep(caller, SHORTEST_REST, outbox_mark, |caller| {
         caller.engine.send_effects(&caller.actor, None, Duration::ZERO)
     });
     keep(caller, LONGEST_REST, |_| (), |caller| caller.engine.tidy_jobs());
-    let log_length = |caller: &Caller| caller.engine.ledger.next().map(|next| next.number);
     keep(caller, SHORTEST_REST, log_length, crate::ops::flow::adopt_runs);
     // So that this server has the policy in force before the remote can go away.
     keep(caller, LONGEST_REST, log_length, |caller| caller.engine.rules().map(drop));
@@ -73,10 +74,24 @@ pub fn start(caller: &Caller) {
     keep(caller, TEND_EVERY, |_| (), move |caller| caller.engine.tend_shared(&mut strays));
 }
 
+/// For a mark that is dear: it is taken again only when the log has grown, or once in a while.
+fn thrifty<M: Clone + Send>(mark: fn(&Caller) -> M) -> impl FnMut(&Caller) -> M + Send {
+    let mut last: Option<(Result<u64>, Instant, M)> = None;
+    move |caller| {
+        let length = log_length(caller);
+        let fresh = last.take().filter(|(then, taken, _)| *then == length && taken.elapsed() < SHORTEST_REST);
+        last.insert(fresh.unwrap_or_else(|| (length, Instant::now(), mark(caller)))).2.clone()
+    }
+}
+
+fn log_length(caller: &Caller) -> Result<u64> {
+    caller.engine.ledger.next().map(|next| next.number)
+}
+
 fn keep<M: PartialEq + 'static>(
     caller: &Caller,
     longest_rest: Duration,
-    mark: fn(&Caller) -> M,
+    mut mark: impl FnMut(&Caller) -> M + Send + 'static,
     mut work: impl FnMut(&Caller) -> Result<()> + Send + 'static,
 ) {
     let (caller, mut last) = (caller.clone(), Ok(()));

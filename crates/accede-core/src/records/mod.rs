@@ -18,8 +18,7 @@ pub use effect::{Approver, Effect, EffectState, Identity, Lane, Outcome, Progres
 pub use hold::Hold;
 pub use observation::{Accesses, Observation};
 pub use trunk::{CheckRun, Intent, KnownPolicy, TrunkPosition};
-pub(crate) use unit::Membership;
-pub use unit::{Consent, Pin, Proposal, Review, Task, Unit, UnitState};
+pub use unit::{Consent, Membership, Pin, Proposal, Review, Task, Unit, UnitState};
 pub use value::StoredValue;
 pub use waiver::Waiver;
 

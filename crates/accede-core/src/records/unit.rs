@@ -265,7 +265,7 @@ impl Record for Task {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Membership {
+pub struct Membership {
     pub unit: String,
     pub task: String,
 }

@@ -72,7 +72,7 @@ pub async fn admit(
 /// Asks the ledger each time, so that a revocation holds at once on every server.
 pub async fn holder(server: &Server, secret: &Arc<str>) -> Result<Holder, Refusal> {
     let (engine, logins, secret) = (server.caller.engine.clone(), server.logins.clone(), secret.clone());
-    let holder = blocking(move || engine.ledger.read(|state| logins.holder(state, &secret))).await?;
+    let holder = blocking(move || engine.ledger.peek(|state| logins.holder(state, &secret))).await?;
     holder.ok_or_else(|| unauthorised("this token was never issued, or has been revoked"))
 }
 

@@ -152,7 +152,9 @@ fn an_item_goes_to_one_token_whatever_the_logins() {
     );
     let server = team.serve("server", &[]);
     let [one, other] = ["one", "other"].map(|name| team.client(name, "--agent", &[&server]));
-    [&one, &other].map(|shell| shell.git(&["config", "--unset", "remote.origin.pushurl"]));
+    for shell in [&one, &other] {
+        shell.git(&["config", "--unset", "remote.origin.pushurl"]);
+    }
     one.ok(&["start", "--item", "cart"]);
     assert_eq!(other.exits(1, &["start", "--item", "cart"])["error"]["code"], "item-taken");
     assert_eq!(other.exits(1, &["item", "release", "cart"])["error"]["code"], "owner-only");
