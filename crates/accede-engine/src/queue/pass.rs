@@ -1,7 +1,10 @@
 //! One pass over the queue: every task that was waiting when it began lands, is returned or is held.
 
 use std::collections::HashSet;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
+use accede_core::records::UnitState;
 use accede_core::validate::Judgement;
 use accede_core::{Actor, Code, Error, Finding, Result};
 use accede_git::Repository;
@@ -16,6 +19,7 @@ use crate::{Engine, Progress, Rules};
 
 /// After so many rounds in a row that were checked and then came to nothing, the rest is held.
 const MOST_WASTED_ROUNDS: u32 = 8;
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Pass<'a> {
     pub engine: &'a Engine,
@@ -37,11 +41,49 @@ impl<'a> Pass<'a> {
     /// Needs the queue's lease. Says whether anything landed.
     pub fn run(engine: &'a Engine, actor: &'a Actor) -> Result<bool> {
         let recovered = engine.recover(actor)? == Some(Published::Settled);
+        let Some(first) = Self::decide(engine, actor, &|_| true)? else { return Ok(recovered) };
+        // Looking for partners costs check runs, so it comes after the good work has landed.
+        let later = if first.losers.is_empty() { Vec::new() } else { first.return_losers_meanwhile()? };
+        later.iter().try_for_each(Self::return_losers)?;
+        Ok(recovered || first.landed || later.iter().any(|pass| pass.landed))
+    }
+
+    fn return_losers(&self) -> Result<()> {
+        let tell = |loser: &Loser| self.engine.record(self.actor, self.explain(loser)?);
+        in_parallel(&self.losers, self.checker.width()?, tell).map(drop)
+    }
+
+    /// Returns the losers, and until that is done decides what arrives, which would otherwise wait for it.
+    fn return_losers_meanwhile(&self) -> Result<Vec<Self>> {
+        std::thread::scope(|scope| {
+            let (working, ended) = channel::<()>();
+            let returning = scope.spawn(move || (self.return_losers(), working).0);
+            let mut later: Vec<Self> = Vec::new();
+            while ended.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let is_new = |work: &Work| {
+                    let mut losers = [self].into_iter().chain(&later).flat_map(|pass| &pass.losers);
+                    work.units.iter().any(|unit| unit.state == UnitState::Queued)
+                        && losers.all(|loser| loser.planned.work.task.name != work.task.name)
+                };
+                let pass = Self::decide(self.engine, self.actor, &is_new)?;
+                later.extend(pass);
+            }
+            returning.join().expect("returning does not panic").map(|()| later)
+        })
+    }
+
+    /// Lands, holds or returns the chosen tasks that wait now, but for those that fail a check: they become `losers`.
+    fn decide(
+        engine: &'a Engine,
+        actor: &'a Actor,
+        is_chosen: &dyn Fn(&Work) -> bool,
+    ) -> Result<Option<Self>> {
         let policy = engine.rules()?.policy;
-        let work = engine.waiting_work()?.into_iter().filter(|work| work.needs_queue(&policy));
+        let work =
+            engine.waiting_work()?.into_iter().filter(|work| work.needs_queue(&policy) && is_chosen(work));
         let waiting: Vec<String> = work.map(|work| work.units[0].name.clone()).collect();
         if waiting.is_empty() {
-            return Ok(recovered);
+            return Ok(None);
         }
         // The checks should see what has reached a protected branch meanwhile.
         engine.tend_pull_request(actor)?;
@@ -56,7 +98,7 @@ impl<'a> Pass<'a> {
             tries_alone: false,
             losers: Vec::new(),
             wasted_rounds: 0,
-            landed: recovered,
+            landed: false,
         };
         while !pass.waiting.is_empty() {
             engine.recover(actor)?;
@@ -70,9 +112,7 @@ impl<'a> Pass<'a> {
                 outcome => outcome?,
             }
         }
-        // Looking for partners costs check runs, so it comes after the good work has landed.
-        in_parallel(&pass.losers, pass.checker.width()?, |loser| engine.record(actor, pass.explain(loser)?))?;
-        Ok(pass.landed)
+        Ok(Some(pass))
     }
 
     /// Takes a task off this pass.

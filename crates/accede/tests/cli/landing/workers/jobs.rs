@@ -50,6 +50,27 @@ fn a_partner_is_found_on_several_workers_as_on_one() {
 }
 
 #[test]
+fn work_that_arrives_during_the_search_for_a_partner_does_not_wait_for_it() {
+    let check = "[checks.tests]\nrun = 'test -e right || exit 0; test -e left && exit 1; echo > $SANDBOX/alone; \
+                 until test -e $SANDBOX/go; do sleep 0.05; done'\n";
+    let sandbox = project(&format!("{SECRET}{check}"), &[]);
+    let right = sandbox.unit("right", &[("right", "")]);
+    assert_eq!(land(&sandbox.unit("left", &[("left", "")])), "committed");
+    let server = Server::start(&sandbox, &[]);
+    let _worker = server.worker(&sandbox, "one", &["--jobs", "2"]);
+    right.ok(&["submit"]);
+    eventually("it is tried alone", || !noted(&sandbox, "alone").is_empty());
+    sandbox.submitted("late", &[("late", "")]);
+    server.await_verdict("late", "committed");
+    sandbox.submitted("late-loser", &[("right", "")]);
+    open_gate(&sandbox);
+    server.await_verdict("right", "returned check-failed");
+    server.await_verdict("late-loser", "returned check-failed");
+    assert_eq!(finding(&sandbox, "right")["with"], json!(["left"]));
+    sandbox.verify();
+}
+
+#[test]
 fn once_the_whole_batch_has_passed_its_prefixes_are_stopped() {
     let check = "[checks.tests]\nrun = 'if test -e b; then until test -s $SANDBOX/hung; do sleep 0.05; done; \
                  else echo $$ > $SANDBOX/hung; sleep 600; fi'\n";

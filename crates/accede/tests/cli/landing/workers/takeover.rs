@@ -156,23 +156,32 @@ fn on_postgres_any_server_hands_out_a_job_and_a_survivor_goes_on() {
     submit("a");
     eventually("it is posted", || first.activity()["jobs"][0]["waiting"] == true);
     first.as_worker(&idle, "10m", "leave", json!({})).unwrap();
+    // A new server clears the refs of jobs that are long over, and no others.
+    let origin = sandbox.owner().at("../origin.git");
+    origin.git(&["update-ref", "refs/accede/jobs/00000000000000000001-over", "main"]);
     let second = Server::start_as(&sandbox, owner.clone().at("../second"), &[]);
-    let worker = second.worker(&sandbox, "one", &[]);
+    eventually("it is cleared", || !origin.git(&["for-each-ref"]).contains("-over"));
+    let machine = |name, [one, other]: [&Server; 2]| {
+        first.machine(&sandbox, name).with("ACCEDE_SERVER", &format!("{},{}", one.url, other.url))
+    };
+    let (worker, _) = daemon(&machine("one", [&second, &first]), &["worker"]);
     first.await_run("one");
+    // The server that handed the job out is not needed for its result.
+    signal(&sandbox, &second.process, "STOP");
     open_gate(&sandbox);
     first.await_verdict("a", "committed");
+    signal(&sandbox, &second.process, "CONT");
     signal(&sandbox, &worker, "TERM");
     assert_eq!(worker.status(), Some(0));
 
     sh(&owner, "rm $SANDBOX/go");
-    let both = first.machine(&sandbox, "two").with("ACCEDE_SERVER", &format!("{},{}", first.url, second.url));
-    let _worker = daemon(&both, &["worker"]);
+    let _worker = daemon(&machine("two", [&first, &second]), &["worker"]);
     submit("b");
     second.await_run("two");
     signal(&sandbox, &first.process, "KILL");
     open_gate(&sandbox);
     second.await_verdict("b", "committed");
-    assert_eq!(landed(&sandbox.owner().at("../origin.git")), ["a", "b"]);
+    assert_eq!(landed(&origin), ["a", "b"]);
     assert_eq!(second.checkers()[..2], ["one", "two"]);
     assert_eq!(second.owner.ok(&["log", "--verify"])["verified"], true);
 }
