@@ -121,8 +121,8 @@ fn the_reviewer_the_set_up_and_a_tasks_condition_run_on_the_worker() {
     let client = server.client("bot");
     eventually("it waits", || verdict(&client.ok(&["status", "a"])) == "held review-needed no-worker");
     let token = server.token("starter", "--agent");
-    let started = server.post(&token, "/v1/start", &json!({"name": "b"})).unwrap();
-    assert_eq!(started["findings"][0]["subject"], "setup");
+    assert_eq!(server.post(&token, "/v1/start", &json!({"name": "b"})).unwrap_err().code, "runs-no-code");
+    assert_eq!(sandbox.owner().ok(&["start", "b", "--here"])["findings"][0]["subject"], "setup");
 
     let _worker = server.worker(&sandbox, "one", &[]);
     server.await_verdict("a", "committed");
