@@ -10,6 +10,7 @@ mod presence;
 mod processes;
 mod propose;
 mod retire;
+mod scratch_index;
 mod snapshot;
 mod trees;
 mod uncommitted;

@@ -1,10 +1,11 @@
 //! Turning a worktree's uncommitted work into git trees, without touching the worktree or its index.
 
-use std::fs;
 use std::path::Path;
 
-use accede_core::{Context, Oid, Result};
+use accede_core::{Oid, Result};
 use accede_git::{Git, Repository};
+
+use crate::scratch_index::ScratchIndex;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
@@ -16,18 +17,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn take(tree: &Repository) -> Result<Self> {
-        let folder = tempfile::tempdir().context("make a temporary folder")?;
-        let (index, copy) = (tree.git_dir.join("index"), folder.path().join("index"));
-        // Git judges which entries to trust by the index's own time.
-        let duplicate = || {
-            let modified = fs::metadata(&index)?.modified()?;
-            fs::copy(&index, &copy)?;
-            fs::File::open(&copy)?.set_modified(modified)
-        };
-        duplicate().context(format_args!("copy {}", index.display()))?;
-        let git = |arguments: &[&'static str]| {
-            tree.durable_git(arguments.iter().copied()).env("GIT_INDEX_FILE", &copy)
-        };
+        let index = ScratchIndex::copy_from(&tree.git_dir)?;
+        let git = |arguments: &[&'static str]| index.used_by(tree.durable_git(arguments.iter().copied()));
         let staged = git(&["write-tree"]).text().ok().map(Oid::new);
         let hidden = hidden_edits(tree)?;
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !hidden.is_empty())
@@ -40,10 +31,8 @@ impl Snapshot {
 
     /// Only the work at some pathspecs, which are read from `directory`.
     pub fn only(&self, directory: &Path, paths: &[String]) -> Result<Self> {
-        let folder = tempfile::tempdir().context("make a temporary folder")?;
-        let git = |arguments: &[&str]| {
-            Git::new(directory, arguments).env("GIT_INDEX_FILE", folder.path().join("index"))
-        };
+        let index = ScratchIndex::empty()?;
+        let git = |arguments: &[&str]| index.used_by(Git::new(directory, arguments));
         let narrow = |tree: &Oid| {
             git(&["read-tree", "HEAD"]).run()?;
             git(&["reset", "--quiet", "--no-refresh", tree, "--"]).args(paths).run()?;

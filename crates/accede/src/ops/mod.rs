@@ -2,6 +2,7 @@
 //!
 //! A request's doc comments are its help, and its fields are its flags.
 
+mod agent;
 pub mod approval;
 pub mod approve;
 pub mod budget;

@@ -1,12 +1,12 @@
 //! Workspaces for a workflow's agents: the same operations that any agent would use.
 
 use accede_core::records::Unit;
-use accede_core::{Actor, Context, Result, harness};
+use accede_core::{Actor, Context, Result};
 use accede_engine::process::Process;
-use accede_engine::units::ports;
 use accede_flow::Workspaces;
 
 use crate::Caller;
+use crate::ops::agent::as_agent;
 use crate::ops::start::Start;
 use crate::ops::submit::Submit;
 
@@ -30,13 +30,13 @@ impl Workspaces for Caller {
     fn command(&self, agent: &Actor, unit: &Unit, script: &str) -> Result<Process<'static>> {
         self.engine.require_code_may_run("run a workflow's commands in a workspace")?;
         let workspace = self.in_workspace(agent, unit)?.directory;
-        let process = Process::shell(script, &workspace)
-            .without(self.engine.rules()?.policy.secrets())
-            .without(harness::variables());
-        let process = process.env("ACCEDE_AGENT", &agent.name).env("ACCEDE_UNIT", &unit.name);
-        Ok(ports::environment(&workspace, &unit.ports)
-            .into_iter()
-            .fold(process, |process, (name, value)| process.env(name, value)))
+        Ok(as_agent(
+            Process::shell(script, &workspace),
+            &self.engine.rules()?.policy,
+            agent,
+            unit,
+            &workspace,
+        ))
     }
 
     fn submit(&self, agent: &Actor, unit: &Unit) -> Result<()> {

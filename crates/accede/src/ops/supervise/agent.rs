@@ -7,14 +7,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use accede_core::records::Unit;
-use accede_core::{Amount, Context, Error, Result, harness};
+use accede_core::{Amount, Context, Error, Result};
 use accede_engine::process::Process;
-use accede_engine::units::ports;
 use serde_json::Value;
 
 use super::brief::REPORTING;
 use super::job::Job;
 use super::runs::Run;
+use crate::ops::agent::as_agent;
 use crate::ops::budget::{BudgetCharge, BudgetSettle};
 use crate::ops::record::RecordRun;
 
@@ -93,17 +93,10 @@ impl Job<'_> {
             self.caller.note(&format!("{label}{line}"));
             said.borrow_mut().hear(line);
         };
-        let mut process = Process::program(&self.command(), workspace)
-            .without(engine.rules()?.policy.secrets())
-            .without(harness::variables().chain(["ACCEDE_BYPASS", "ACCEDE_ITEM"]))
-            .env("ACCEDE_AGENT", &self.agent.actor.name)
-            .env("ACCEDE_UNIT", &unit.name)
+        let process = Process::program(&self.command(), workspace);
+        let mut process = as_agent(process, &engine.rules()?.policy, &self.agent.actor, unit, workspace)
             .env("ACCEDE_BRIEF", &brief_path)
-            .env("ACCEDE_RUN", self.runs.to_string())
-            .env("PWD", workspace);
-        for (name, value) in ports::environment(workspace, &unit.ports) {
-            process = process.env(name, value);
-        }
+            .env("ACCEDE_RUN", self.runs.to_string());
         if let Some(item) = &self.item {
             process = process.env("ACCEDE_ITEM", &item.name);
         }
