@@ -6,6 +6,7 @@ mod commitment;
 mod effect;
 mod hold;
 mod observation;
+mod task;
 mod trunk;
 mod unit;
 mod value;
@@ -17,8 +18,9 @@ pub use commitment::{Assignment, Commitment, CommittedUnit, Landing};
 pub use effect::{Approver, Effect, EffectState, Identity, Lane, Outcome, Progress};
 pub use hold::Hold;
 pub use observation::{Accesses, Observation};
+pub use task::{Membership, Task};
 pub use trunk::{CheckRun, Intent, KnownPolicy, TrunkPosition};
-pub use unit::{Consent, Membership, Pin, Proposal, Review, Task, Unit, UnitState};
+pub use unit::{Consent, Pin, Proposal, Review, Unit, UnitState};
 pub use value::StoredValue;
 pub use waiver::Waiver;
 

@@ -1,4 +1,4 @@
-//! Units, their proposals, and the tasks that group them.
+//! Units, their proposals, and what was said of those.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -228,54 +228,6 @@ pub struct Consent {
     /// Why it may land with no review.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unreviewed: Option<String>,
-}
-
-/// Units that commit together or not at all.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Task {
-    pub name: String,
-    pub units: Vec<String>,
-    /// Names of checks and invariants, or commands.
-    pub accept: Vec<String>,
-}
-
-impl Task {
-    /// The task of a unit; a lone unit is a task of one.
-    pub fn of(state: &dyn State, unit: &Unit) -> Result<Self> {
-        let declared = unit.task.as_deref().map(|name| state.get(name)).transpose()?.flatten();
-        Ok(declared.unwrap_or_else(|| Self {
-            name: unit.name.clone(),
-            units: vec![unit.name.clone()],
-            accept: Vec::new(),
-        }))
-    }
-
-    /// The task that expects a unit of this name.
-    pub fn expecting(state: &dyn State, unit: &str) -> Result<Option<String>> {
-        Ok(state.get::<Membership>(unit)?.map(|membership| membership.task))
-    }
-}
-
-impl Record for Task {
-    const TABLE: &'static str = "tasks";
-
-    fn key(&self) -> String {
-        self.name.clone()
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Membership {
-    pub unit: String,
-    pub task: String,
-}
-
-impl Record for Membership {
-    const TABLE: &'static str = "memberships";
-
-    fn key(&self) -> String {
-        self.unit.clone()
-    }
 }
 
 /// The unit that first proposed a commit as its head.

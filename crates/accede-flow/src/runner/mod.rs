@@ -1,6 +1,8 @@
-//! Starting, resuming, cancelling and listing runs.
+//! Starting, resuming and cancelling runs.
 
+mod admit;
 mod drive;
+mod look;
 mod questions;
 mod schedule;
 mod terms;
@@ -10,19 +12,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use accede_core::policy::check_schema;
-use accede_core::source::check_json;
-use accede_core::state::{Record, Records, Select, State};
-use accede_core::validate::effect::canonical;
-use accede_core::{Actor, Context, Error, Event, Result, check_name, digest};
+use accede_core::{Actor, Error, Event, Result, digest};
 use accede_engine::Engine;
-use accede_ledger::{Lease, Transaction};
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use accede_ledger::Lease;
+use serde_json::Value;
 
 use crate::journal::Journal;
-use crate::records::{FORMAT, Run, RunState, Setup, StoredGraph};
-use crate::{RunSummary, RunView, Workflow, Workspaces, a2a};
+use crate::records::{Run, RunState};
+use crate::{RunView, Workflow, Workspaces, a2a};
+use admit::begin;
 pub use questions::Question;
 
 /// Someone who only looks holds a run's lease for a moment.
@@ -110,99 +108,6 @@ impl<'a> Runner<'a> {
             journal.close(transaction, RunState::Failed).map(|()| journal)
         })?;
         Ok(self.conclude(journal))
-    }
-
-    pub fn show(&self, id: &str) -> Result<RunView> {
-        let journal = self.engine.read(|state| Journal::load(state, id, None))?;
-        Ok(RunView { summary: self.summary(&journal.run)?, ..RunView::of(journal) })
-    }
-
-    /// The runs that are not over, then the last `past` that are; each newest first.
-    pub fn list(&self, past: usize) -> Result<Vec<RunSummary>> {
-        let lists = [Select::Last(Run::OPEN, usize::MAX), Select::Last(Run::PAST, past)];
-        let runs = self
-            .engine
-            .read(|state| lists.into_iter().map(|list| state.select(list)).collect::<Result<Vec<_>>>())?;
-        runs.iter().flatten().map(|run| self.summary(run)).collect()
-    }
-
-    /// The runs that any process could take further now and that none is advancing, oldest first.
-    pub fn unattended(&self) -> Result<Vec<String>> {
-        let mut ids = Vec::new();
-        for run in self.engine.read(|state| state.select::<Run>(Select::list(Run::OPEN)))? {
-            if !run.embedded && self.summary(&run)?.unattended {
-                ids.push(run.id);
-            }
-        }
-        Ok(ids)
-    }
-
-    fn summary(&self, run: &Run) -> Result<RunSummary> {
-        let could_go_on = match run.state {
-            RunState::Waiting => self.engine.read(|state| trigger::any_fired(state, &run.triggers))?,
-            state => state == RunState::Running,
-        };
-        let unattended = could_go_on && self.engine.ledger.try_lease(&lease_name(&run.id))?.is_some();
-        Ok(RunSummary { unattended, ..RunSummary::of(run) })
-    }
-
-    fn id(workflow: &Workflow, new: &NewRun) -> Result<String> {
-        let unique =
-            || digest(&(Timestamp::now(), std::process::id(), format!("{:?}", std::thread::current().id())));
-        let id =
-            new.id.clone().unwrap_or_else(|| format!("{:.40}-{:.10}", workflow.definition.name, unique()));
-        check_name("a run", &id).map(|()| id)
-    }
-
-    /// Gives the journal of a new run, or nothing if this very run exists.
-    fn admit(&self, actor: &Actor, workflow: &Workflow, id: &str, new: NewRun) -> Result<Option<Journal>> {
-        let graph = workflow.stored_form().digest.clone();
-        if let Some((run, setup)) =
-            self.engine.read(|state| Ok(state.get::<Run>(id)?.zip(state.get::<Setup>(id)?)))?
-        {
-            let (code, what) = match new.input {
-                _ if run.graph != graph => ("graph-changed", "graph"),
-                Some(input) if canonical(&input) != canonical(&setup.input) => ("input-changed", "input"),
-                _ => return self.require_control(actor, &run, "resume").map(|()| None),
-            };
-            return Err(Error::input(code, format!("run {id} began with another {what}"))
-                .hint(format!("to go on with the {what} that it began with: accede flow resume {id}"))
-                .hint("or start a new run, under another id"));
-        }
-        workflow.fits(&self.engine.rules()?.policy)?;
-        if workflow.nodes().any(|(_, node)| node.agent.is_some()) {
-            self.engine.project.repository()?;
-        }
-        let input = new.input.unwrap_or_else(|| json!({}));
-        check_json("the input", &input)?;
-        if let Some(Err(cause)) =
-            workflow.definition.input.as_ref().map(|schema| check_schema(schema, Some(&input)))
-        {
-            return Err(Error::input(
-                "bad-input",
-                format!("the input does not fit the workflow's schema: {cause}"),
-            ));
-        }
-        let run = Run {
-            format: FORMAT,
-            id: id.to_owned(),
-            workflow: workflow.definition.name.clone(),
-            graph,
-            actor: actor.clone(),
-            number: 0,
-            turn: 0,
-            state: RunState::Running,
-            started: Timestamp::now(),
-            finished: None,
-            reason: None,
-            cancelled: false,
-            embedded: workflow.nodes().any(|(_, node)| node.function.is_some()),
-            context: None,
-            triggers: Vec::new(),
-        };
-        let folder = new.folder.strip_prefix(&self.engine.project.root).unwrap_or(&new.folder).to_owned();
-        folder.to_str().ok_or("its name is not UTF-8").context(format_args!("use {}", folder.display()))?;
-        Ok(Some(Journal::new(run, Setup { run: id.to_owned(), input, folder }, workflow.clone())))
     }
 
     fn take_over(&self, id: &str, workflow: Option<&Workflow>, lease: Lease) -> Result<RunView> {
@@ -309,18 +214,4 @@ fn require_closures(workflow: &Workflow) -> Result<()> {
         }
         None => Ok(()),
     }
-}
-
-/// Records a new run with its graph.
-fn begin(transaction: &mut Transaction, journal: &mut Journal) -> Result<()> {
-    let Journal { run, setup, workflow, .. } = journal;
-    if transaction.body(Run::TABLE, &run.id)?.is_some() {
-        return Err(Error::refused(BUSY, format!("another process has just started run {}", run.id)));
-    }
-    if transaction.body(StoredGraph::TABLE, &run.graph)?.is_none() {
-        transaction.log(Event::record(workflow.stored_form()))?;
-    }
-    run.number = transaction.next().number;
-    transaction.log(Event::record(run))?;
-    transaction.log(Event::record(setup)).map(drop)
 }
