@@ -34,6 +34,8 @@ pub struct Claim {
     pub branch: Option<String>,
     /// Why the work has stopped until someone acts.
     pub waiting: Option<String>,
+    /// The head that was held for an answer, if that is why. The unit may have moved on since.
+    pub held_at: Option<Oid>,
     pub released: bool,
 }
 
@@ -53,9 +55,20 @@ pub struct Claims<'a> {
 
 impl Claim {
     pub fn new(holder: &Actor) -> Self {
-        let (expires, presence, unit, branch, waiting) = Default::default();
+        let (expires, presence, unit, branch, waiting, held_at) = Default::default();
         let (holder, since) = (holder.clone(), Timestamp::now());
-        Self { version: VERSION, holder, since, expires, presence, unit, branch, waiting, released: false }
+        Self {
+            version: VERSION,
+            holder,
+            since,
+            expires,
+            presence,
+            unit,
+            branch,
+            waiting,
+            held_at,
+            released: false,
+        }
     }
 
     pub fn liveness(&self, repository: &Repository) -> Liveness {

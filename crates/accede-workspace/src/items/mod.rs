@@ -41,6 +41,9 @@ pub struct Item {
     pub branches: Vec<BranchWork>,
     /// Whether several branches are at work on it.
     pub collision: bool,
+    /// See [`Claim::held_at`].
+    #[serde(skip)]
+    pub held_at: Option<Oid>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -125,6 +128,7 @@ impl Item {
             on_trunk,
             branches: Vec::new(),
             collision: false,
+            held_at: None,
         };
         let Some(SeenClaim { claim, .. }) = seen else { return item };
         item.claimable &= claim.as_ref().is_some_and(|claim| claim.is_free(repository));
@@ -135,6 +139,7 @@ impl Item {
                 item.holder = Some(claim.holder.name.clone());
                 item.reason = item.reason.or_else(|| claim.waiting.clone());
                 (item.since, item.expires) = (Some(claim.since), claim.expires);
+                item.held_at = claim.held_at.clone().filter(|_| on_trunk && state == ItemState::Open);
                 item.liveness = Some(claim.liveness(repository));
             }
             None => item.reason = Some("its claim is damaged, or from a later release of accede".to_owned()),

@@ -82,6 +82,22 @@ fn a_waiting_item_goes_on_where_it_stopped() {
 }
 
 #[test]
+fn an_item_that_was_left_held_follows_its_unit_and_is_repaired_once_that_is_returned() {
+    let sandbox = with_items("", &["cart"]);
+    let held = supervise(&sandbox, 1, "--next", "touch draft");
+    assert_eq!(supervise(&sandbox, 0, "--next", "false")["units"], json!([]));
+    let head = held["head"].as_str().unwrap();
+    sandbox.owner().ok(&["review", "cart", "--reject", "--head", head, "--note", "finish it"]);
+    assert_eq!(reason(&sandbox), "cart is returned, review-rejected: owner rejected it: finish it");
+    let repaired = supervise(&sandbox, 1, "--next", "grep -q 'finish it' && mv draft whole");
+    assert_eq!(verdict(&repaired), "held review-needed");
+    sandbox.owner().ok(&["review", "cart", "--accept", "--head", repaired["head"].as_str().unwrap()]);
+    assert_eq!(reason(&sandbox), "cart is queued");
+    supervise(&sandbox, 0, "--next", "false");
+    assert!(sandbox.on_trunk("whole").is_some());
+}
+
+#[test]
 fn a_claim_is_taken_over_only_once_its_supervisor_is_dead() {
     let sandbox = with_items(NO_REVIEW, &["cart"]);
     let agent = "touch half $(git rev-parse --git-path index.lock); echo begun; sleep 60";

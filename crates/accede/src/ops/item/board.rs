@@ -44,7 +44,30 @@ impl<'a> Board<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Item>> {
-        list_items(&self.claims(), &self.tip)
+        let items = list_items(&self.claims(), &self.tip)?;
+        Ok(items.into_iter().map(|item| self.follow_unit(item)).collect())
+    }
+
+    /// An item that was left with its unit held says how that unit stands now. Once returned, it is an agent's turn again.
+    pub(super) fn follow_unit(&self, mut item: Item) -> Item {
+        let name = item.unit.as_ref().filter(|_| item.held_at.is_some());
+        // With the ledger out of reach, the claim's own reason stands.
+        let unit = name.and_then(|name| self.unit(name).ok().flatten());
+        if let Some(unit) = unit.filter(|unit| unit.head() == item.held_at.as_ref()) {
+            item.claimable |= unit.state == UnitState::Returned && self.has_branch_of(&unit);
+            item.reason = Some(standing(&unit));
+        }
+        item
+    }
+
+    pub(super) fn unit(&self, name: &str) -> Result<Option<Unit>> {
+        self.caller.engine.read(|state| state.get(name))
+    }
+
+    /// A unit that was begun in another clone cannot go on in this one.
+    pub(super) fn has_branch_of(&self, unit: &Unit) -> bool {
+        let branch = unit.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+        branch.is_some_and(|branch| self.repository.resolve(&branch).is_ok_and(|tip| tip.is_some()))
     }
 
     /// The path and text of an item in a commit, if it is there.
@@ -75,6 +98,15 @@ impl<'a> Board<'a> {
     fn is_to_do(&self, commit: &str, name: &str) -> Result<bool> {
         Ok(matches!(self.state_at(commit, name)?, Some(ItemState::Open | ItemState::Claimed)))
     }
+}
+
+/// A unit's state and what stands against it, as an item's reason for waiting.
+pub(crate) fn standing(unit: &Unit) -> String {
+    let blocks = unit.findings.iter().filter(|finding| finding.blocks());
+    let blocks: Vec<String> =
+        blocks.map(|finding| format!("{}: {}", finding.code, finding.message)).collect();
+    let comma = if blocks.is_empty() { "" } else { ", " };
+    format!("{} is {}{comma}{}", unit.name, unit.state, blocks.join("; "))
 }
 
 impl Caller {

@@ -145,7 +145,7 @@ fn commit(board: &Board, name: &str, path: String, text: &str, message: &str) ->
             "it counts once it is on the trunk: git push".to_owned(),
             "where the trunk is protected, add items in a unit's workspace, and submit that".to_owned(),
         ],
-        (false, _) => vec!["it counts once this branch has landed: accede submit".to_owned()],
+        (false, _) => vec!["it counts once this branch has landed: accede submit --wait".to_owned()],
     };
     Ok(ItemEdited { name: name.to_owned(), state: ItemFile::parse(text).state, path, hints })
 }

@@ -3,6 +3,7 @@
 mod board;
 mod claim;
 mod edit;
+mod take;
 
 use std::fmt::{self, Write};
 
@@ -10,10 +11,10 @@ use accede_core::Result;
 use accede_workspace::Liveness;
 use accede_workspace::items::{Item, ItemState};
 
-pub(crate) use board::Board;
-pub(crate) use claim::Taken;
+pub(crate) use board::{Board, standing};
 pub use claim::{ItemClaim, ItemRelease};
 pub use edit::{ItemAdd, ItemBlock, ItemRefuse, ItemReopen};
+pub(crate) use take::Taken;
 
 use super::{Access, Operation, Report, request, response};
 use crate::{Caller, text};

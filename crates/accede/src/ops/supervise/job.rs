@@ -11,7 +11,7 @@ use accede_workspace::{Presence, TreeLock};
 use super::agent::Said;
 use super::{Supervision, Worked};
 use crate::Caller;
-use crate::ops::item::{Board, Taken};
+use crate::ops::item::{Board, Taken, standing};
 use crate::ops::retire::Retire;
 use crate::ops::start::Start;
 use crate::ops::status::Status;
@@ -90,10 +90,7 @@ impl<'a> Job<'a> {
                 self.agent.perform(&Status { unit: Some(self.unit.clone()), wait: true, all: false })?;
             }
             let unit = self.current()?;
-            let findings = unit.findings.iter().filter(|finding| finding.blocks());
-            let findings: Vec<String> =
-                findings.map(|finding| format!("{}: {}", finding.code, finding.message)).collect();
-            let verdict = || Some(format!("{} is {}, {}", unit.name, unit.state, findings.join("; ")));
+            let verdict = || Some(standing(&unit));
             match unit.state {
                 UnitState::Committed => return Ok(None),
                 UnitState::Held if trouble.is_none() => return Ok(verdict()),
@@ -162,6 +159,8 @@ impl<'a> Job<'a> {
         let workspace = unit.as_ref().and_then(|unit| unit.workspace.as_deref());
         workspace.map(|workspace| self.release_tree(workspace)).transpose()?;
         if let Some(item) = &self.item {
+            let is_cause = |unit: &&Unit| unit.state == UnitState::Held && waiting == Some(&standing(unit));
+            let held_at = unit.as_ref().filter(is_cause).and_then(Unit::head).cloned();
             if unit.is_some_and(|unit| unit.state == UnitState::Committed) {
                 caller.free_landed_claims();
                 // A workspace that still holds anything stays, and `accede retire --landed` says what.
@@ -170,6 +169,7 @@ impl<'a> Job<'a> {
             Board::known(caller)?.amend(&item.name, &self.presence.token, |claim| {
                 (claim.presence, claim.waiting, claim.released) =
                     (None, waiting.map(Into::into), waiting.is_none());
+                claim.held_at = held_at.clone();
             })?;
             if let Some(waiting) =
                 waiting.filter(|_| !self.current().is_ok_and(|unit| unit.state == UnitState::Held))
