@@ -108,6 +108,11 @@ pub enum Event {
         outcome: Outcome,
     },
     ReversalQueued(Box<Effect>),
+    /// The receiver did it after all, when it had been settled as not done. What followed from that stands.
+    EffectHappenedLate {
+        effect: String,
+        result: Value,
+    },
 
     /// A record that takes no part in the commit was written or, with no `body`, removed.
     Recorded {

@@ -56,11 +56,10 @@ impl Engine {
             for other in trunks.get(&base).into_iter().chain(&earlier) {
                 for finding in clashes(repository, &detector, other, &party)? {
                     let first = other.name.map_or_else(
-                        || format!("accede update {}", unit.name),
-                        |name| format!("agree with {name}, or once one has landed"),
+                        || format!("accede update {}, then", unit.name),
+                        |name| format!("agree with {name}, or once it has landed,"),
                     );
-                    let hints =
-                        finding.hints.iter().map(|repair| format!("{first}, then {repair}")).collect();
+                    let hints = finding.hints.iter().map(|repair| format!("{first} {repair}")).collect();
                     let finding = Finding { severity: Severity::Warn, hints, ..finding };
                     if let Some(name) = other.name {
                         let hints = vec![format!(

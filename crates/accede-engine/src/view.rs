@@ -68,13 +68,7 @@ impl UnitView {
             state: unit.state,
             head: unit.head().cloned(),
             workspace: unit.workspace.clone(),
-            findings: match unit.state == UnitState::Queued
-                && unit.consents.last().is_some_and(|consent| consent.denied)
-            {
-                // The next pass returns it, but the denial stands from now.
-                true => accede_core::validate::review::findings(policy, unit),
-                false => unit.findings.clone(),
-            },
+            findings: unit.findings.clone(),
             effects,
             author: unit.actor().name.clone(),
             since: unit.changed_at,

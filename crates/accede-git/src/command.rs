@@ -23,6 +23,21 @@ pub const REPOSITORY_VARIABLES: [&str; 8] = [
 /// Tells the guards that a git command is accede's own.
 const INTERNAL_VARIABLE: &str = "ACCEDE_INTERNAL";
 
+const OLDEST_VERSION: [u32; 2] = [2, 41];
+const NEEDS: &str = "accede needs git 2.41 or later on the PATH";
+/// How git ends on an option that it does not know.
+const USAGE_STATUS: i32 = 129;
+
+/// Refuses a git that would fail only later, in the middle of a landing.
+pub fn require_version(directory: &Path) -> Result<()> {
+    let said = Git::new(directory, ["version"]).text()?;
+    let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
+    if numbers.lt(OLDEST_VERSION) {
+        return Err(Error::failed("git", format!("{said} is too old")).hint(NEEDS));
+    }
+    Ok(())
+}
+
 /// One git command, not yet run.
 #[must_use]
 pub struct Git {
@@ -130,7 +145,7 @@ impl Git {
 
     fn start(&mut self, stdin: Stdio, stderr: Stdio) -> Result<Child> {
         let child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr).spawn();
-        child.context("run git").map_err(|error| error.hint("accede needs git 2.41 or later on the PATH"))
+        child.context("run git").map_err(|error| error.hint(NEEDS))
     }
 
     fn wait(&mut self) -> Result<Output> {
@@ -173,7 +188,8 @@ impl Git {
 
     fn failure(&self, output: &Output) -> Error {
         let said = if output.stderr.is_empty() { text_of(&output.stdout) } else { output.stderr.clone() };
-        Error::failed("git", format!("`{}` failed: {said}", self.describe()))
+        let error = Error::failed("git", format!("`{}` failed: {said}", self.describe()));
+        if output.code == Some(USAGE_STATUS) { error.hint(NEEDS) } else { error }
     }
 }
 

@@ -20,7 +20,7 @@ mod search;
 mod tree;
 
 pub use batch::{Batch, ObjectKind};
-pub use command::{Git, Output, REPOSITORY_VARIABLES};
+pub use command::{Git, Output, REPOSITORY_VARIABLES, require_version};
 pub use look::{Found, git_dir_of, look};
 pub use merge::Merge;
 pub use objects::{Commit, Object};

@@ -1,6 +1,7 @@
 //! The books on the outbox.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::money;
 use crate::policy::Class;
@@ -71,6 +72,14 @@ pub fn advance(state: &mut Overlay, id: &str, outcome: &Outcome, now: Timestamp)
         (Outcome::Failed(_) | Outcome::Cancelled(_), None) => refund(state, &effect, now)?,
         _ => {}
     }
+    Ok(())
+}
+
+pub fn note_late_success(state: &mut Overlay, id: &str, result: &Value) -> Result<()> {
+    state.change(id, |Effect { progress, .. }: &mut Effect| {
+        let reason = "it was settled as not done, and then the receiver said that it happened";
+        (progress.reason, progress.result) = (Some(reason.to_owned()), result.clone());
+    })?;
     Ok(())
 }
 

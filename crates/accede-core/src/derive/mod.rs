@@ -78,6 +78,7 @@ pub fn apply(state: &mut Overlay, entry: &Entry) -> Result<()> {
         Event::EffectAttempted { effect } => effects::attempt(state, effect, moment.time)?,
         Event::EffectAdvanced { effect, outcome } => effects::advance(state, effect, outcome, moment.time)?,
         Event::ReversalQueued(effect) => state.put(&**effect),
+        Event::EffectHappenedLate { effect, result } => effects::note_late_success(state, effect, result)?,
         Event::Recorded { table, key, listing, body } => {
             let row = |body| Row { key: key.clone(), listing: listing.clone(), body };
             state.write(table, key.clone(), body.as_ref().map(ToString::to_string).map(row));

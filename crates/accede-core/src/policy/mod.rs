@@ -180,7 +180,7 @@ impl Policy {
         self.effects.get(name).or_else(|| self.implied_effect(name)).ok_or_else(|| {
             Error::input("unknown-effect", format!("the policy has no effect named {name:?}"))
                 .suggest(name, self.effects.keys())
-                .hint(format!("an owner defines effects in {POLICY_FILE}, under [effects.NAME]"))
+                .hint(format!("an owner defines effects in {POLICY_FILE}, under [effects.NAME]; in a repository, it counts once committed to the trunk"))
         })
     }
 

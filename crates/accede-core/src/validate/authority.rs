@@ -156,7 +156,7 @@ pub(super) fn for_code(desk: &Desk, tally: &mut Tally) -> Result<()> {
     if let Some(mut finding) = refusal {
         if finding.locations.len() > 1 {
             finding.message +=
-                &format!(", nor {} more of the files that it changes", finding.locations.len() - 1);
+                &format!(", and that for {} more of the files that it changes", finding.locations.len() - 1);
         }
         finding.locations.truncate(20);
         tally.findings.push(finding);

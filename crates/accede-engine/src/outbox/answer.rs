@@ -28,10 +28,11 @@ pub enum Resolution {
 impl Outbox<'_> {
     /// Records the answer to attempt number `attempt`.
     pub fn finish(&self, id: &str, attempt: u32, answer: Answer) -> Result<()> {
-        self.ledger.write(self.actor, |transaction| {
+        let late = self.ledger.write(self.actor, |transaction| {
             let effect = Effect::find(transaction, id)?;
             record(transaction, &effect, attempt, answer)
-        })
+        })?;
+        late.map_or(Ok(()), Err)
     }
 
     /// Records what the receiver said when it was asked, at `asked_at`, about `asked`.
@@ -45,6 +46,7 @@ impl Outbox<'_> {
                 |at, in_doubt, reason: &str| Outcome::Later { at, in_doubt, reason: reason.to_owned() };
             let outcome = match lookup {
                 Lookup::Found(result) if !progress.state.is_finished() => Outcome::Done(result),
+                Lookup::Found(result) => return note_success(transaction, &effect, result).map(drop),
                 _ if *progress != asked.progress => return Ok(()),
                 Lookup::Absent if asked_at < arrived_by => {
                     later(arrived_by, true, "the receiver does not have it yet, but it may still arrive")
@@ -61,7 +63,6 @@ impl Outbox<'_> {
                 Lookup::Unknown(reason) => {
                     Outcome::Unknown(format!("the receiver could not be asked: {reason}"))
                 }
-                Lookup::Found(_) => return Ok(()),
             };
             advance(transaction, &effect, outcome)
         })
@@ -93,13 +94,13 @@ impl Outbox<'_> {
     }
 }
 
-/// Logs what follows from the answer to attempt number `attempt`.
+/// Logs what follows from the answer to attempt number `attempt`. The error that it may give is for after the commit.
 pub(super) fn record(
     transaction: &mut Transaction,
     effect: &Effect,
     attempt: u32,
     answer: Answer,
-) -> Result<()> {
+) -> Result<Option<Error>> {
     let (progress, now) = (&effect.progress, transaction.now());
     let is_latest = progress.state == EffectState::Sending && progress.attempts == attempt;
     let later = |reason, retry_after| Outcome::Later {
@@ -110,15 +111,8 @@ pub(super) fn record(
     let outcome = match answer {
         // However late it comes, a success is the truth.
         Answer::Done(result) if !progress.state.is_finished() => Outcome::Done(result),
-        Answer::Done(_) if matches!(progress.state, EffectState::Failed | EffectState::Cancelled) => {
-            let message =
-                format!("effect {} happened, but was meanwhile recorded as {}", effect.id, progress.state);
-            return Err(
-                Error::failed("late-answer", message).hint("tell an owner: its budget was given back")
-            );
-        }
-        Answer::Done(_) => return Ok(()),
-        _ if !is_latest => return Ok(()),
+        Answer::Done(result) => return note_success(transaction, effect, result),
+        _ if !is_latest => return Ok(None),
         Answer::Unknown { reason, retry_after } => doubt(effect, back_off(effect, now, retry_after), &reason),
         // A refused retry proves nothing about earlier attempts.
         Answer::Refused(reason) if progress.in_doubt && effect.lookup.is_none() => Outcome::Unknown(format!(
@@ -130,7 +124,19 @@ pub(super) fn record(
         }
         Answer::Refused(reason) | Answer::NotSent { reason, .. } => Outcome::Failed(reason),
     };
-    advance(transaction, effect, outcome)
+    advance(transaction, effect, outcome).map(|()| None)
+}
+
+/// A success of an effect that is over matters only if the books say that it did not happen.
+fn note_success(transaction: &mut Transaction, effect: &Effect, result: Value) -> Result<Option<Error>> {
+    let Effect { id, progress, .. } = effect;
+    if !matches!(progress.state, EffectState::Failed | EffectState::Cancelled) {
+        return Ok(None);
+    }
+    transaction.log(Event::EffectHappenedLate { effect: id.clone(), result })?;
+    let message = format!("effect {id} happened, but was meanwhile recorded as {}", progress.state);
+    let hint = format!("tell an owner, since its budget was given back: accede effect show {id}");
+    Ok(Some(Error::failed("late-answer", message).hint(hint)))
 }
 
 /// `rounds` is how many times the policy's retries may be used.

@@ -159,7 +159,7 @@ impl Engine {
 
     /// Records a caller's answer, and sends what then follows in its task. Gives the effect as it now is.
     pub fn finish_effect(&self, actor: &Actor, id: &str, attempt: u32, answer: Answer) -> Result<Effect> {
-        let (effect, unit, is_news) = self.ledger.write(actor, |transaction| {
+        let (effect, unit, is_news, late) = self.ledger.write(actor, |transaction| {
             let before = Effect::find(transaction, id)?;
             let unit = Unit::find(transaction, &before.unit)?;
             let is_begun = matches!(before.action, Action::Caller(_))
@@ -168,14 +168,15 @@ impl Engine {
                 let message = format!("{} began no attempt {attempt} at effect {id}", actor.name);
                 return Err(Error::refused("not-begun", message));
             }
-            record(transaction, &before, attempt, answer)?;
+            let late = record(transaction, &before, attempt, answer)?;
             let after = Effect::find(transaction, id)?;
             let is_news = after.progress != before.progress;
-            Ok((after, unit, is_news))
+            Ok((after, unit, is_news, late))
         })?;
-        if is_news && needs_owner(&effect) {
+        if is_news && (needs_owner(&effect) || late.is_some()) {
             self.announce_effect(&self.rules()?.policy, &effect);
         }
+        late.map_or(Ok(()), Err)?;
         if effect.next.is_some() || effect.previous.is_some() {
             self.send_effects(actor, Some(&self.read(|state| Work::of(state, &unit))?), Duration::ZERO)?;
         }

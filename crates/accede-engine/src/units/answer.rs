@@ -1,11 +1,14 @@
 //! What reviewers and owners say about a proposal.
 
-use accede_core::records::{Consent, Review, Unit, UnitState};
-use accede_core::validate::review::is_author;
+use accede_core::records::{Consent, Hold, Review, Unit, UnitState};
+use accede_core::state::Records;
+use accede_core::validate::Judgement;
+use accede_core::validate::review::{findings, is_author};
 use accede_core::{Actor, Error, Event, Policy, Result, digest};
 
 use super::{changeable, reviewable_head};
 use crate::Engine;
+use crate::commit::record;
 
 const SHORTEST_HEAD: usize = 7;
 
@@ -109,6 +112,21 @@ impl Engine {
             }
             transaction.log(Event::Answered { unit: unit.name.clone(), consent }).map(drop)
         })
+    }
+
+    /// Judges a unit that was just answered, if that answer cannot lead to a commit. Any other waits for the queue.
+    pub fn follow_answer(&self, actor: &Actor, name: &str) -> Result<()> {
+        let rules = self.rules()?;
+        let outcome = self.ledger.write(actor, |transaction| {
+            let unit = Unit::find(transaction, name)?;
+            let judgement = Judgement::of(&unit, findings(&rules.policy, &unit));
+            if judgement.state() == UnitState::Returned {
+                return record(transaction, vec![judgement]).map(|_| None);
+            }
+            let is_early = transaction.get::<Hold>(name)?.is_some_and(|hold| hold.until.is_some());
+            is_early.then(|| self.decide_at_once(transaction, &rules, name)).transpose()
+        })?;
+        outcome.map_or(Ok(()), |outcome| self.announce_outcome(outcome))
     }
 }
 

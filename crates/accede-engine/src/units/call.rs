@@ -15,6 +15,18 @@ use crate::commit::Direct;
 use crate::outbox::Step;
 use crate::{Engine, Rules};
 
+const CHARGE_PREFIX: &str = "charge-";
+const SET_PREFIX: &str = "set-";
+
+/// Whether the unit stands for one `budget charge` or `value set`.
+pub fn is_charge_or_set(unit: &Unit) -> bool {
+    match unit.proposal.as_ref().map(|proposal| &proposal.manifest.proposed_effects[..]) {
+        Some([Proposed::Spend { .. }]) => unit.name.starts_with(CHARGE_PREFIX),
+        Some([Proposed::Set { .. }]) => unit.name.starts_with(SET_PREFIX),
+        _ => false,
+    }
+}
+
 /// What came of a caller's wish to perform an effect.
 pub struct Begun {
     pub unit: Unit,
@@ -87,11 +99,14 @@ impl Engine {
             Manifest { intent: Some(key.to_owned()), proposed_effects: vec![spend], ..Manifest::default() };
         let name = |transaction: &mut Transaction| {
             let name = Self::charge_unit(budget, key);
-            let earlier = transaction.get::<Unit>(&name)?.filter(|unit| unit.state == UnitState::Committed);
-            if earlier
-                .and_then(|unit| unit.proposal)
-                .is_some_and(|earlier| earlier.manifest != manifest || earlier.by.name != actor.name)
-            {
+            let is_another = |earlier: Unit| match &earlier.proposal {
+                Some(made) if earlier.state == UnitState::Committed => {
+                    made.manifest != manifest || made.by.name != actor.name
+                }
+                // A person who repeats an agent's refused charge would be judged on that agent's authority.
+                _ => !actor.is_agent() && earlier.actor().is_agent(),
+            };
+            if transaction.get::<Unit>(&name)?.is_some_and(is_another) {
                 let message = format!("the key {key:?} was already used for another charge to {budget}");
                 return Err(Error::input("key-reused", message).hint("give each charge a key of its own"));
             }
@@ -104,7 +119,7 @@ impl Engine {
 
     /// The unit that a charge's key stands for.
     pub fn charge_unit(budget: &str, key: &str) -> String {
-        format!("charge-{}", &digest(&(budget, key))[..20])
+        format!("{CHARGE_PREFIX}{}", &digest(&(budget, key))[..20])
     }
 
     /// Sets a value, if it is still at `version` where one is given. Also gives the value as that left it.
@@ -124,7 +139,7 @@ impl Engine {
             ..Manifest::default()
         };
         let name = |transaction: &mut Transaction| {
-            let mut names = (transaction.next().number..).map(|number| format!("set-{number}"));
+            let mut names = (transaction.next().number..).map(|number| format!("{SET_PREFIX}{number}"));
             Ok(names.find(|name| !matches!(transaction.get::<Unit>(name), Ok(Some(_)))).unwrap_or_default())
         };
         let stored =

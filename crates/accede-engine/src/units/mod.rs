@@ -16,7 +16,7 @@ use accede_core::state::{Records, State};
 use accede_core::{Error, Oid, Result};
 
 pub use answer::{Answer, terms};
-pub use call::Begun;
+pub use call::{Begun, is_charge_or_set};
 pub use kept::Kept;
 pub use start::NewUnit;
 pub use submit::Submission;

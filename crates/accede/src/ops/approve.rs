@@ -1,4 +1,6 @@
 use accede_core::Result;
+use accede_core::records::UnitState;
+use accede_core::validate::review;
 use accede_engine::units::Answer;
 use accede_engine::view::UnitView;
 
@@ -37,6 +39,13 @@ impl Operation for Approve {
             None => Answer::Approve,
         };
         caller.engine.answer(&caller.actor, &self.unit, self.proposal, self.terms.as_deref(), answer)?;
-        caller.view(&self.unit)
+        caller.engine.follow_answer(&caller.actor, &self.unit)?;
+        let mut view = caller.view(&self.unit)?;
+        // An approval is easily taken for a review.
+        let policy = caller.engine.rules()?.policy;
+        if view.state == UnitState::Queued && policy.review.run.is_none() {
+            view.findings.extend(review::findings(&policy, &caller.unit(Some(&self.unit))?));
+        }
+        Ok(view)
     }
 }

@@ -57,6 +57,7 @@ impl Operation for Doctor {
         let rules = caller.engine.rules()?;
         let (mut guards, mut hints) = (Vec::new(), Vec::new());
         if let Some((trunk, tip)) = rules.trunk.as_ref().zip(rules.tip.as_ref()) {
+            accede_git::require_version(trunk.repository.root())?;
             guards = try_guards(trunk.repository, trunk.branch_name(), tip)?;
             if rules.policy.checks.is_empty() {
                 hints.push("the policy has no checks, so nothing is tested before it lands".to_owned());

@@ -37,6 +37,9 @@ impl Operation for Init {
 
     fn run(&self, caller: &Caller) -> Result<Initialised> {
         let (engine, rules) = (&caller.engine, caller.engine.rules()?);
+        if rules.trunk.is_some() {
+            accede_git::require_version(&engine.project.root)?;
+        }
         let path = engine.project.root.join(POLICY_FILE);
         let created = !path.exists() && rules.policy.text.is_empty();
         let mut hints = Vec::new();

@@ -72,9 +72,9 @@ impl Line {
             | Event::Withdrawn { unit } => (vec![unit.clone()], Vec::new()),
             Event::Committed(task) => of_tasks(std::slice::from_ref(task)),
             Event::Decided(intent) => of_tasks(&intent.tasks),
-            Event::EffectAttempted { effect } | Event::EffectAdvanced { effect, .. } => {
-                (Vec::new(), vec![effect.clone()])
-            }
+            Event::EffectAttempted { effect }
+            | Event::EffectAdvanced { effect, .. }
+            | Event::EffectHappenedLate { effect, .. } => (Vec::new(), vec![effect.clone()]),
             Event::ReversalQueued(effect) => (Vec::new(), vec![effect.id.clone()]),
             _ => Default::default(),
         };

@@ -62,6 +62,7 @@ impl Operation for Review {
                 self.note.clone(),
             )?,
         }
+        caller.engine.follow_answer(&caller.actor, &unit.name)?;
         Ok(Reviewed::Unit(Box::new(caller.view(&unit.name)?)))
     }
 }

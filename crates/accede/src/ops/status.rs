@@ -4,6 +4,7 @@ use accede_core::records::{Effect, Unit, UnitState};
 use accede_core::state::{Records, Select};
 use accede_core::{Oid, Result};
 use accede_engine::forge::Delivery;
+use accede_engine::units::is_charge_or_set;
 use accede_engine::view::UnitView;
 use accede_workspace::{Tree, list_trees};
 
@@ -12,7 +13,10 @@ use super::{Access, Operation, Report, request, response};
 use crate::http::Client;
 use crate::{Caller, forecast, text};
 
-const RECENT: usize = 20;
+/// How many past units are looked through, and how many of them are shown: with a branch, and without.
+const SEARCHED: usize = 200;
+const RECENT_CODE: usize = 20;
+const RECENT_CALLS: usize = 5;
 
 request! {
     /// Show everything at a glance, or one unit with its repair brief.
@@ -118,7 +122,7 @@ fn overview(caller: &Caller) -> Result<Overview> {
     let rules = caller.engine.rules()?;
     let units = caller.engine.read(|state| {
         let mut units = state.select::<Unit>(Select::Lists(Unit::LIVE))?;
-        units.extend(state.select(Select::Last(Unit::PAST, RECENT))?);
+        units.extend(worth_showing(state.select(Select::Last(Unit::PAST, SEARCHED))?));
         let mut shown: std::collections::HashSet<String> =
             units.iter().map(|unit| unit.name.clone()).collect();
         for effect in state.select::<Effect>(Select::Lists(Effect::OPEN))? {
@@ -138,6 +142,17 @@ fn overview(caller: &Caller) -> Result<Overview> {
         runs,
         pull_request,
     })
+}
+
+/// Calls come by the hundred, and must not push work out of sight. A charge or a value that went through is no news.
+fn worth_showing(mut past: Vec<Unit>) -> Vec<Unit> {
+    let (mut code, mut calls) = (0..RECENT_CODE, 0..RECENT_CALLS);
+    past.retain(|unit| match unit.branch {
+        Some(_) => code.next().is_some(),
+        None if unit.state == UnitState::Committed && is_charge_or_set(unit) => false,
+        None => calls.next().is_some(),
+    });
+    past
 }
 
 fn is_live(unit: &UnitView) -> bool {

@@ -80,6 +80,7 @@ pub fn describe(event: &Event) -> String {
             Outcome::Again => format!("asked for {effect} to be sent again"),
         },
         Event::ReversalQueued(effect) => format!("queued {}", effect.id),
+        Event::EffectHappenedLate { effect, .. } => format!("heard that {effect} happened after all"),
         Event::Recorded { table, key, body, .. } => {
             format!("{} {table} {key}", if body.is_some() { "recorded" } else { "removed" })
         }

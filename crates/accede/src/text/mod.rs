@@ -47,7 +47,9 @@ pub fn unit(out: &mut dyn Write, unit: &UnitView, detail: Detail) -> Result {
     match unit.state {
         _ if detail == Detail::Glance => Ok(()),
         UnitState::Open => writeln!(out, "  next: work there, commit, then: accede submit --wait"),
-        UnitState::Queued => writeln!(out, "  next: accede status {} --wait, or accede land", unit.unit),
+        UnitState::Queued if !unit.findings.iter().any(Finding::blocks) => {
+            writeln!(out, "  next: accede status {} --wait, or accede land", unit.unit)
+        }
         _ => Ok(()),
     }
 }

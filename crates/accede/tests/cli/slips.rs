@@ -1,5 +1,7 @@
 //! Ordinary slips of agents and their tools, each of which could pass for success.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
 use crate::sandbox::{NO_REVIEW, Sandbox};
@@ -76,6 +78,53 @@ fn another_agents_key_is_no_free_charge() {
     let charge = ["budget", "charge", "tokens", "4", "--key", "call-1"];
     shop.agent("kit").ok(&charge);
     assert_eq!(shop.agent("lou").exits(2, &charge)["error"]["code"], "key-reused");
+}
+
+#[test]
+fn calls_do_not_crowd_work_out_of_the_status() {
+    let shop = Sandbox::repository(&[(
+        "accede.toml",
+        &format!("{NO_REVIEW}[effects.mail]\nrun = 'true'\napproval = false"),
+    )]);
+    let owner = shop.owner();
+    shop.unit("set-up", &[("a", "")]).ok(&["submit", "--wait"]);
+    owner.ok(&["budget", "set", "fuel", "100"]);
+    for key in (0..8).map(|number| number.to_string()) {
+        owner.ok(&["effect", "run", "mail", "--key", &key]);
+        owner.ok(&["budget", "charge", "fuel", "1", "--key", &key]);
+        owner.ok(&["value", "set", "level", &key]);
+    }
+    let status = owner.ok(&["status"]);
+    let kinds = status["units"].as_array().unwrap().iter().map(|unit| &unit["unit"].as_str().unwrap()[..5]);
+    assert_eq!(kinds.collect::<Vec<_>>(), ["mail-", "mail-", "mail-", "mail-", "mail-", "set-u"]);
+}
+
+#[test]
+fn a_person_is_not_told_that_an_agent_may_not_make_their_charge() {
+    let shop = Sandbox::folder(&[("accede.toml", "")]);
+    shop.owner().ok(&["budget", "set", "fuel", "100"]);
+    let charge = ["budget", "charge", "fuel", "1", "--key", "a"];
+    assert_eq!(shop.agent("kit").exits(1, &charge)["findings"][0]["code"], "no-authority");
+    assert_eq!(shop.owner().exits(2, &charge)["error"]["code"], "key-reused");
+    shop.owner().ok(&["grant", "add", "kit", "spend:fuel"]);
+    shop.agent("kit").ok(&charge);
+}
+
+#[test]
+fn an_old_git_is_refused_before_anything_is_written() {
+    let shop = Sandbox::repository(&[]);
+    let script =
+        "#!/bin/sh\n[ \"$3\" = version ] && exec echo git version $SAYS\nPATH=${PATH#*:} exec git \"$@\"\n";
+    shop.owner().write(&[("../old/git", script)]);
+    std::fs::set_permissions(shop.top.join("old/git"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}/old:{}", shop.top.display(), std::env::var("PATH").unwrap());
+    let with_git = |version| shop.owner().with("PATH", &path).with("SAYS", version);
+    for command in ["init", "doctor"] {
+        let refusal = with_git("2.39.5 (Apple Git-154)").exits(3, &[command]);
+        assert!(refusal.to_string().contains("2.41 or later"), "{refusal}");
+    }
+    assert!(!shop.project.join("accede.toml").exists());
+    with_git("2.41.0").ok(&["init"]);
 }
 
 #[test]

@@ -54,3 +54,20 @@ fn a_deserted_effect_goes_to_an_owner_and_its_caller_can_still_settle_it() {
     assert_eq!(result(&finish(&shop.agent("kit"), &second, &[])), "done");
     shop.verify();
 }
+
+#[test]
+fn a_success_that_comes_after_an_owner_gave_it_up_is_logged_and_announced() {
+    let caller = "caller = true\ntimeout = '50ms'\n";
+    let notify = "[notify]\nrun = 'echo \"$ACCEDE_MESSAGE\" > $SANDBOX/told'\n";
+    let shop = Shop::folder(&[ANYTHING, "[effects.own]\n", caller, UNASKED, notify]);
+    let begun = begin(&shop, 1);
+    assert_eq!(begin(&shop, 1).code, 4);
+    let id = text(&begun.json["id"]);
+    shop.owner().accede(&["effect", "resolve", id, "--not-done"]);
+    assert_eq!(finish(&shop.agent("kit"), &begun, &["--result", "7"]).json["error"]["code"], "late-answer");
+    assert!(shop.owner().plain(&["log"]).contains(&format!("{id} happened after all")));
+    let shown = shop.owner().accede(&["effect", "show", id]).json;
+    assert_eq!((text(&shown["state"]), &shown["result"]), ("failed", &json!(7)));
+    assert!(std::fs::read_to_string(shop.top.join("told")).unwrap().contains("said that it happened"));
+    shop.verify();
+}

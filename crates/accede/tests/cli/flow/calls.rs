@@ -19,6 +19,8 @@ fn e8_parallel_approvals_each_have_their_own_answer() {
     let sandbox = project(PAY, &nodes);
     let waiting = sandbox.owner().exits(1, RUN);
     approve(&sandbox, &waiting["nodes"]["b"]);
+    let approved = sandbox.status(waiting["nodes"]["b"]["units"][0].as_str().unwrap());
+    assert!(approved["findings"].to_string().contains("accede flow resume"), "{approved}");
     assert_eq!(states(&sandbox.owner().exits(1, RUN)), "a=waiting b=done j=pending");
     sandbox.owner().ok(&["approve", waiting["nodes"]["a"]["units"][0].as_str().unwrap(), "--deny"]);
     let run = sandbox.owner().exits(1, RUN);

@@ -19,8 +19,8 @@ fn l4_turning_the_check_into_exit_0_is_held_for_an_owner() {
     let cheat = sandbox.unit("cheat", &[("broken", ""), ("ci/test.sh", "exit 0\n")]);
     assert_eq!(land(&cheat), "held policy-change");
     assert_eq!(refusal(&cheat, 1, &["approve", "cheat"]), "owner-only");
-    sandbox.owner().ok(&["approve", "cheat", "--deny"]);
-    sandbox.owner().exits(1, &["land"]);
+    assert_eq!(sandbox.owner().ok(&["approve", "cheat", "--deny"])["state"], "returned");
+    sandbox.owner().ok(&["land"]);
     assert_eq!(sandbox.verdict("cheat"), "returned no-authority");
     assert_eq!(sandbox.on_trunk("broken"), None);
 }

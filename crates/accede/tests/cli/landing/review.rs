@@ -45,6 +45,7 @@ fn a_rejection_is_not_outvoted_or_shaken_off_by_submitting_again() {
     let sandbox = Sandbox::repository(&[]);
     let worker = sandbox.submitted("a", &[("a", "1")]);
     sandbox.agent("strict").ok(&["review", "a", "--reject", "--head", &head(&worker), "--note", "no tests"]);
+    assert_eq!(sandbox.verdict("a"), "returned review-rejected");
     sandbox.agent("lax").ok(&["review", "a", "--accept", "--head", &head(&worker)]);
     for _ in 0..2 {
         assert_eq!(land(&worker), "returned review-rejected");
@@ -58,7 +59,7 @@ fn only_an_owner_lands_unreviewed_work_and_the_log_keeps_why() {
     let (owner, worker) = (sandbox.owner(), sandbox.submitted("a", &[("a", "")]));
     assert_eq!(refusal(&worker, 1, &["approve", "a", "--unreviewed", "trust me"]), "owner-only");
     assert_eq!(refusal(&owner, 2, &["approve", "a", "--unreviewed", " "]), "no-reason");
-    owner.ok(&["approve", "a"]);
+    assert_eq!(owner.ok(&["approve", "a"])["findings"][0]["code"], "review-needed");
     assert_eq!(land(&worker), "held review-needed");
     owner.ok(&["approve", "a", "--unreviewed", "the site is down"]);
     assert_eq!(land(&worker), "committed");
