@@ -95,8 +95,13 @@ impl Engine {
 }
 
 fn list(repository: &Repository, remote: &str) -> Result<HashSet<Oid>> {
-    let refs = call(repository.trusted_git(["ls-remote", "--", remote, &format!("{SHARED}*")]), remote)?;
-    Ok(refs.lines().filter_map(|line| Oid::parse(line.split_once(SHARED)?.1).ok()).collect())
+    Ok(names_under(repository, remote, SHARED)?.iter().filter_map(|name| Oid::parse(name).ok()).collect())
+}
+
+/// The remote's refs that start with `prefix`, less that.
+pub(crate) fn names_under(repository: &Repository, remote: &str, prefix: &str) -> Result<Vec<String>> {
+    let refs = call(repository.trusted_git(["ls-remote", "--", remote, &format!("{prefix}*")]), remote)?;
+    Ok(refs.lines().filter_map(|line| Some(line.split_once(prefix)?.1.to_owned())).collect())
 }
 
 fn call(git: Git, remote: &str) -> Result<String> {

@@ -27,8 +27,7 @@ impl Engine {
         let Some((repository, remote)) = self.exchange()?.filter(|_| self.ledger.is_shared()) else {
             return Ok(());
         };
-        let listed = repository.trusted_git(["ls-remote", "--", &remote, &format!("{JOBS}*")]).text()?;
-        let jobs = listed.lines().filter_map(|line| Some(line.split_once(JOBS)?.1));
+        let jobs = crate::sharing::names_under(repository, &remote, JOBS)?.into_iter();
         let deletions: Vec<String> =
             jobs.filter(|job| is_over(job)).map(|job| format!(":{JOBS}{job}")).collect();
         deletions.chunks(500).try_for_each(|deletions| push(repository, &remote, deletions))
