@@ -285,6 +285,15 @@ def unfinished(team: Team) -> list[str]:
     )
 
 
+def resolve_unknown(team: Team) -> int:
+    """Looks at the receiver, as an owner would. Until then, an unknown effect holds up its lane."""
+    unknown = [one for one in team.owner("effect", "list")["effects"] if one["state"] == "unknown"]
+    for one in unknown:
+        happened = (one["name"], one["args"]["id"]) in team.receiver.happened
+        team.owner("effect", "resolve", one["id"], "--done" if happened else "--not-done", check=False)
+    return len(unknown)
+
+
 def faults(team: Team, told: dict[str, list[Any]]) -> list[str]:
     git = partial(team.scratch.run, team.scratch.top / "origin.git", "git")
     found = [f"{name} never finished" for name in unfinished(team)]
@@ -340,25 +349,25 @@ def main() -> None:
             thread.start()
         struck = strike(team, clients, options.seed, options.seconds)
         stop.set()
-        healed = time.monotonic()
+        healed, unknown = time.monotonic(), 0
         while (
             any(thread.is_alive() for thread in threads) or unfinished(team)
         ) and time.monotonic() < healed + 240:
             time.sleep(1)
+            unknown += resolve_unknown(team)
         settled = time.monotonic() - healed
         told: dict[str, list[Any]] = defaultdict(list)
         for client in clients:
             for kind, things in client.told.items():
                 told[kind] += things
         found = faults(team, told) + ["a client still waits" for thread in threads if thread.is_alive()]
-        unknown = sum(one["state"] == "unknown" for one in team.owner("effect", "list")["effects"])
         table(["fault", "times"], sorted(struck.items()))
         table(["acknowledged", "times"], sorted((kind, len(things)) for kind, things in told.items()))
         table(
             ["clients' errors", "times"], sum((client.errors for client in clients), Counter()).most_common()
         )
         happened = len(team.receiver.happened)
-        print(f"{happened} effects happened, {unknown} wait for an owner; quiet after {settled:.0f}s")
+        print(f"{happened} effects happened, {unknown} needed an owner; quiet after {settled:.0f}s")
         if found:
             for log in sorted(scratch.top.glob("*.log")):
                 print(f"{log.name}:", *log.read_text().splitlines()[-15:], sep="\n  ")

@@ -115,7 +115,12 @@ pub(crate) fn fetch(repository: &Repository, remote: &str, specs: &[String]) -> 
     let _turn = lock(&repository.state_dir().join("fetch.lock"))?;
     let options =
         ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-    let git = repository.trusted_git(["fetch"]).args(options).args(["--", remote]).args(specs);
+    // Unpacked one by one, a commit would be here before its parents, and would stay so if git were killed.
+    let git = repository
+        .trusted_git(["-c", "fetch.unpackLimit=1", "fetch"])
+        .args(options)
+        .args(["--", remote])
+        .args(specs);
     call(git, remote).map(drop)
 }
 
