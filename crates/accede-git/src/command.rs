@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use accede_core::{Context, Error, Result};
 
+use crate::version::NEEDS;
+
 /// Git sets these for its hooks, where they would point our commands at the wrong repository.
 pub const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_DIR",
@@ -23,20 +25,8 @@ pub const REPOSITORY_VARIABLES: [&str; 8] = [
 /// Tells the guards that a git command is accede's own.
 const INTERNAL_VARIABLE: &str = "ACCEDE_INTERNAL";
 
-const OLDEST_VERSION: [u32; 2] = [2, 41];
-const NEEDS: &str = "accede needs git 2.41 or later on the PATH";
 /// How git ends on an option that it does not know.
 const USAGE_STATUS: i32 = 129;
-
-/// Refuses a git that would fail only later, in the middle of a landing.
-pub fn require_version(directory: &Path) -> Result<()> {
-    let said = Git::new(directory, ["version"]).text()?;
-    let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
-    if numbers.lt(OLDEST_VERSION) {
-        return Err(Error::failed("git", format!("{said} is too old")).hint(NEEDS));
-    }
-    Ok(())
-}
 
 /// One git command, not yet run.
 #[must_use]

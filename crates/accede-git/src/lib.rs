@@ -18,9 +18,10 @@ mod refs;
 mod repository;
 mod search;
 mod tree;
+mod version;
 
 pub use batch::{Batch, ObjectKind};
-pub use command::{Git, Output, REPOSITORY_VARIABLES, require_version};
+pub use command::{Git, Output, REPOSITORY_VARIABLES};
 pub use look::{Found, git_dir_of, look};
 pub use merge::Merge;
 pub use objects::{Commit, Object};
@@ -28,3 +29,4 @@ pub use places::{Worktree, lock};
 pub use ref_writer::RefWriter;
 pub use repository::Repository;
 pub use tree::{Entry, EntryKind};
+pub use version::require_version;

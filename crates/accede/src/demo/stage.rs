@@ -121,6 +121,6 @@ impl<'a> Stage<'a> {
             None => return Ok(output),
         };
         Err(Error::failed("demo-failed", format!("`{command}` did not {surprise}:\n{}", output.trim_end()))
-            .hint("the demo needs only sh and git 2.41 or later; to look into it: accede demo --keep"))
+            .hint("the demo needs only sh and git 2.39 or later; to look into it: accede demo --keep"))
     }
 }

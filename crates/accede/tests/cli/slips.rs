@@ -1,7 +1,5 @@
 //! Ordinary slips of agents and their tools, each of which could pass for success.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::sandbox::{NO_REVIEW, Sandbox};
@@ -108,23 +106,6 @@ fn a_person_is_not_told_that_an_agent_may_not_make_their_charge() {
     assert_eq!(shop.owner().exits(2, &charge)["error"]["code"], "key-reused");
     shop.owner().ok(&["grant", "add", "kit", "spend:fuel"]);
     shop.agent("kit").ok(&charge);
-}
-
-#[test]
-fn an_old_git_is_refused_before_anything_is_written() {
-    let shop = Sandbox::repository(&[]);
-    let script =
-        "#!/bin/sh\n[ \"$3\" = version ] && exec echo git version $SAYS\nPATH=${PATH#*:} exec git \"$@\"\n";
-    shop.owner().write(&[("../old/git", script)]);
-    std::fs::set_permissions(shop.top.join("old/git"), PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}/old:{}", shop.top.display(), std::env::var("PATH").unwrap());
-    let with_git = |version| shop.owner().with("PATH", &path).with("SAYS", version);
-    for command in ["init", "doctor"] {
-        let refusal = with_git("2.39.5 (Apple Git-154)").exits(3, &[command]);
-        assert!(refusal.to_string().contains("2.41 or later"), "{refusal}");
-    }
-    assert!(!shop.project.join("accede.toml").exists());
-    with_git("2.41.0").ok(&["init"]);
 }
 
 #[test]

@@ -88,3 +88,42 @@ fn the_trunks_merge_drivers_are_used_and_a_proposals_are_not() {
     assert_eq!(land(&sly), "returned merge-conflict");
     assert_eq!(sandbox.on_trunk("list").unwrap(), "m\nn\nz\n");
 }
+
+/// The same shell, with a git that gives this as its version.
+fn with_git(shell: &Shell, sandbox: &Sandbox, version: &str) -> Shell {
+    let folder = sandbox.top.join("old");
+    let script = "[ \"$3\" = version ] && exec echo git version $SAYS\nPATH=${PATH#*:} exec git \"$@\"";
+    executable(shell, &folder.join("git").to_string_lossy(), script);
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    shell.clone().with("PATH", &path).with("SAYS", version)
+}
+
+#[test]
+fn a_git_that_is_too_old_is_refused_before_anything_is_written() {
+    let sandbox = Sandbox::repository(&[]);
+    for command in ["init", "doctor"] {
+        let refusal = with_git(&sandbox.owner(), &sandbox, "2.37.1 (Apple Git-137.1)").exits(3, &[command]);
+        assert!(refusal.to_string().contains("2.39 or later"), "{refusal}");
+    }
+    assert!(!sandbox.project.join("accede.toml").exists());
+    with_git(&sandbox.owner(), &sandbox, "2.39.0").ok(&["init"]);
+}
+
+#[test]
+fn an_old_git_merges_no_file_by_the_checkouts_own_attributes() {
+    let sandbox = project("", &[("src/list", "1\n2\n3\n4\n5\n6\n7\n")]);
+    let edits = [
+        ("a", "one\n2\n3\n4\n5\n6\n7\n"),
+        ("b", "1\n2\n3\nfour\n5\n6\n7\n"),
+        ("c", "1\n2\n3\n4\n5\n6\nseven\n"),
+    ];
+    let [a, b, c] =
+        edits.map(|(name, text)| with_git(&sandbox.unit(name, &[("src/list", text)]), &sandbox, "2.39.5"));
+    sandbox.owner().write(&[("src/.gitattributes", "* text=auto\n")]);
+    assert_eq!([land(&a), land(&b)], ["committed"; 2]);
+    sandbox.owner().write(&[("src/.gitattributes", "* merge=union\n")]);
+    assert_eq!(land(&c), "returned merge-conflict");
+    c.ok(&["update"]);
+    assert_eq!(land(&c), "committed");
+    assert_eq!(sandbox.on_trunk("src/list").unwrap(), "one\n2\n3\nfour\n5\n6\nseven\n");
+}
