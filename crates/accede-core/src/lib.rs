@@ -35,7 +35,7 @@ pub use expression::Expression;
 pub use finding::{Code, Finding, Location, Severity};
 pub use manifest::{Call, Expected, Manifest, Proposed, Read};
 pub use name::{check_key, check_name, quoted};
-pub use number::check_numbers;
+pub use number::{check_numbers, exact_json};
 pub use oid::{Change, Oid};
 pub use pattern::Pattern;
 pub use permission::{Permission, Verb};

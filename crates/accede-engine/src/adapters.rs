@@ -258,5 +258,5 @@ fn too_large() -> Value {
 
 /// JSON if it is JSON, and otherwise text.
 fn parse_reply(bytes: &[u8]) -> Value {
-    serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).trim().into())
+    accede_core::exact_json(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).trim().into())
 }

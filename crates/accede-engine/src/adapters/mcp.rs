@@ -77,7 +77,7 @@ impl Session {
             let lines = BufReader::new(output.take(LARGEST_MESSAGE)).split(b'\n').map_while(Result::ok);
             // Some servers print a banner where only messages belong.
             lines
-                .filter_map(|line| serde_json::from_slice(&line).ok())
+                .filter_map(|line| accede_core::exact_json(&line).ok())
                 .try_for_each(|message| read.send(message))
         });
         Self { outgoing, incoming, complaints, deadline: Instant::now() + timeout }

@@ -65,7 +65,7 @@ impl From<Error> for Fault {
 impl Agent<'_> {
     /// Answers one request. `version` is its `A2A-Version`. A run that is not waited for is left for [`Runner::adopt`].
     pub fn answer(&self, version: Option<&str>, body: &[u8]) -> Value {
-        let request = serde_json::from_slice::<Value>(body);
+        let request = accede_core::exact_json(body);
         let id = request.as_ref().map(|request| request["id"].clone()).unwrap_or_default();
         let request = request.map_err(|cause| Fault(-32700, format!("the body is not JSON: {cause}")));
         match request.and_then(|request| self.dispatch(version, &request)) {

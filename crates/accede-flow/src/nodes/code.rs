@@ -77,7 +77,7 @@ fn work(step: &Step, services: &Services, script: &str, name: &str) -> Result<Va
         workspaces.submit(&author, &unit)?;
     }
     // An agent's work is its unit. What it says is often prose.
-    Ok(serde_json::from_slice(&finished.stdout).unwrap_or_else(|_| finished.tail.into()))
+    Ok(accede_core::exact_json(&finished.stdout).unwrap_or_else(|_| finished.tail.into()))
 }
 
 /// The slots whose units a commit takes. An agent that fans out has its commit to itself.

@@ -10,7 +10,7 @@ use crate::Step;
 
 pub fn run(job: &Job, services: &Services, script: &str) -> Result<Outcome> {
     let finished = execute(job, services, script)?;
-    let fault = match serde_json::from_slice(&finished.stdout) {
+    let fault = match accede_core::exact_json(&finished.stdout) {
         _ if !finished.succeeded() => ending(&job.step, &finished),
         _ if finished.overflowed => "printed more than the limit of 1 MiB".to_owned(),
         Ok(output) => return Ok(Outcome::Done(output, None)),

@@ -68,7 +68,7 @@ impl Database for Session {
         let mut rows = Vec::new();
         while let Some(row) = found.next().map_err(no_effect)? {
             if rows.len() < ROW_LIMIT {
-                rows.push(serde_json::from_str(row.get(0)).unwrap_or_default());
+                rows.push(accede_core::exact_json(row.get::<_, &str>(0).as_bytes()).unwrap_or_default());
             }
         }
         Ok(Outcome { changed: found.rows_affected().unwrap_or_default(), rows })

@@ -82,7 +82,7 @@ impl Operation for FlowResume {
                 reply.split_once('=').ok_or_else(|| Error::input("usage", "a reply is NODE=TEXT"))?;
             Ok((
                 node.to_owned(),
-                serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or(text.into()),
+                accede_core::exact_json(text.as_bytes()).ok().filter(Value::is_object).unwrap_or(text.into()),
             ))
         };
         let replies = self.reply.iter().map(parse).collect::<Result<_>>()?;

@@ -298,3 +298,11 @@ fn an_mcp_node_calls_only_tools_that_the_policy_knows_to_read() {
     assert_eq!(owner.ok(RUN)["output"], json!({"receipt": 3}));
     assert_eq!(lines(&sandbox, "../calls"), ["order 3"]);
 }
+
+#[test]
+fn a_long_number_reaches_the_next_node_with_every_digit() {
+    let nodes = ["sum: { run: echo 123456789012.123456789 }", "end: { run: cat >> seen, after: sum }"];
+    let sandbox = project("", &nodes);
+    sandbox.owner().ok(RUN);
+    assert_eq!(lines(&sandbox, "seen"), [r#"{"input":{},"nodes":{"sum":"123456789012.123456789"}}"#]);
+}
