@@ -12,7 +12,7 @@ mod watch;
 mod worker;
 
 use std::error::Error as _;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use accede_core::{Context, Error, Result};
@@ -108,31 +108,42 @@ fn usage_error(error: &clap::Error) -> ExitCode {
     )
 }
 
+impl Options {
+    fn engine(&self, directory: &Path) -> Result<Engine> {
+        let mut engine = Engine::open(directory)?;
+        if let Some(url) = self.database.as_ref().filter(|url| !url.is_empty()) {
+            engine.ledger = accede_ledger::Ledger::postgres_instead_of(&engine.project.state_dir, url)?;
+        }
+        engine.replacing_policy = self.replace_policy;
+        Ok(engine)
+    }
+
+    fn caller(&self, engine: Engine, directory: &Path) -> Result<Caller> {
+        let open = if self.here { Caller::beside_server } else { Caller::from_environment };
+        let caller = open(engine, directory)?;
+        if self.replace_policy {
+            caller.engine.rules()?.policy.require_owner(&caller.actor, "replace a broken policy")?;
+        }
+        Ok(caller)
+    }
+}
+
 impl Invocation {
     fn directory(&self) -> Result<PathBuf> {
         let here = || std::env::current_dir().context("find the current folder");
         self.options.directory.clone().map_or_else(here, Ok)
     }
 
-    fn engine(&self, directory: &std::path::Path) -> Result<Engine> {
-        let mut engine = Engine::open(directory)?;
-        if let Some(url) = self.options.database.as_ref().filter(|url| !url.is_empty()) {
-            engine.ledger = accede_ledger::Ledger::postgres_instead_of(&engine.project.state_dir, url)?;
-        }
-        let spinner = self.spinner.clone();
+    /// The engine, showing its progress.
+    fn engine(&self, directory: &Path) -> Result<Engine> {
+        let (mut engine, spinner) = (self.options.engine(directory)?, self.spinner.clone());
         engine.watcher = Box::new(move |progress| spinner.show(progress));
-        engine.replacing_policy = self.options.replace_policy;
         Ok(engine)
     }
 
     fn caller(&self) -> Result<Caller> {
         let directory = self.directory()?;
-        let open = if self.options.here { Caller::beside_server } else { Caller::from_environment };
-        let caller = open(self.engine(&directory)?, &directory)?;
-        if self.options.replace_policy {
-            caller.engine.rules()?.policy.require_owner(&caller.actor, "replace a broken policy")?;
-        }
-        Ok(caller)
+        self.options.caller(self.engine(&directory)?, &directory)
     }
 
     /// Performs an operation, prints its response, and gives its verdict.

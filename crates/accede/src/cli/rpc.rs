@@ -8,11 +8,10 @@ use std::sync::{Mutex, PoisonError};
 use std::thread::Scope;
 
 use accede_core::{Actor, Error, Result};
-use accede_engine::Engine;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Invocation;
+use super::{Invocation, Options};
 use crate::Caller;
 use crate::ops::{Exit, LARGEST_REQUEST, Listing};
 
@@ -30,7 +29,8 @@ struct Call {
     directory: Option<PathBuf>,
 }
 
-struct Service {
+struct Service<'a> {
+    options: &'a Options,
     directory: PathBuf,
     callers: Mutex<HashMap<PathBuf, Caller>>,
     /// How many threads are waiting for a line.
@@ -39,12 +39,17 @@ struct Service {
 
 /// Serves until the input ends, and finishes the calls that are under way.
 pub fn serve(invocation: &Invocation) -> Result<Exit> {
-    let service = Service { directory: invocation.directory()?, callers: Mutex::default(), idle: 1.into() };
+    let service = Service {
+        options: &invocation.options,
+        directory: invocation.directory()?,
+        callers: Mutex::default(),
+        idle: 1.into(),
+    };
     std::thread::scope(|scope| service.work(scope));
     Ok(Exit::Done)
 }
 
-impl Service {
+impl Service<'_> {
     /// The thread that reads a call also performs it, having made sure that another will read the next.
     fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         while let Some(line) = read_line() {
@@ -93,8 +98,10 @@ impl Service {
             if callers.len() == MOST_FOLDERS {
                 callers.clear();
             }
-            callers
-                .insert(directory.clone(), Caller::from_environment(Engine::open(&directory)?, &directory)?);
+            callers.insert(
+                directory.clone(),
+                self.options.caller(self.options.engine(&directory)?, &directory)?,
+            );
         }
         let caller = &callers[&directory];
         match &call.agent {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use accede_testkit::Postgres;
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, Shell};
@@ -43,4 +44,13 @@ fn calls_overlap_and_a_bad_line_spoils_no_other() {
     ];
     let answers = answers(&sandbox.owner(), &lines);
     assert_eq!(answers.values().collect::<Vec<_>>(), ["0 -", "2 no-operation", "0 -", "2 too-large"]);
+}
+
+#[test]
+fn calls_go_to_the_database_that_the_environment_names() {
+    let sandbox = Sandbox::folder(&[("accede.toml", "")]);
+    let owner = sandbox.owner().with("ACCEDE_DATABASE", &Postgres::shared().new_database());
+    let set = json!({"id": 1, "operation": "value set", "request": {"key": "colour", "value": "red"}});
+    assert_eq!(answers(&owner, &[set.to_string()])["1"], "0 -");
+    assert_eq!(owner.ok(&["value", "get", "colour"])["value"], "red");
 }
