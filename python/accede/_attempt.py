@@ -119,4 +119,5 @@ def _second_try(answer: Answer, result: Any) -> dict[str, Any] | None:
     error = answer.get("error", {})
     if error.get("code") == "ended":
         return {"result": result}
-    return _omitted(error["message"]) if error.get("code") in ("too-large", "bad-request") else None
+    is_unwieldy = error.get("code") in ("too-large", "bad-request", "inexact-number")
+    return _omitted(error["message"]) if is_unwieldy else None

@@ -166,8 +166,8 @@ def nested(depth):
 
 @pytest.mark.parametrize(
     "result",
-    [object(), float("nan"), "\ud800", "x" * 200_000, "x" * 20_000_000, nested(200)],
-    ids=["object", "nan", "surrogate", "large", "huge", "deep"],
+    [object(), float("nan"), "\ud800", "x" * 200_000, "x" * 20_000_000, nested(200), 2**100],
+    ids=["object", "nan", "surrogate", "large", "huge", "deep", "long-number"],
 )
 def test_a_result_that_cannot_be_kept_still_counts_as_done(result):
     note = accede.effect("note")(lambda: result)
