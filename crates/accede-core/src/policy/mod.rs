@@ -27,6 +27,8 @@ use crate::source::Source;
 use crate::{Actor, Error, Permission, Result, Span, check_name, digest};
 
 pub const POLICY_FILE: &str = "accede.toml";
+/// The variables that hold accede's own credentials.
+pub const OWN_SECRETS: [&str; 2] = ["ACCEDE_TOKEN", "ACCEDE_DATABASE"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -186,7 +188,7 @@ impl Policy {
 
     /// The variables that commands which run proposed code must never receive.
     pub fn secrets(&self) -> Vec<String> {
-        let mut secrets = vec!["ACCEDE_TOKEN".to_owned(), "ACCEDE_DATABASE".to_owned()];
+        let mut secrets = Vec::from(OWN_SECRETS.map(String::from));
         secrets.extend(self.mcp.values().flat_map(|server| server.secrets.iter().cloned()));
         for effect in self.effects.values() {
             secrets.extend(effect.secrets.iter().cloned());

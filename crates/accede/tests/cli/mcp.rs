@@ -141,3 +141,13 @@ fn nothing_reaches_a_proxied_server_that_the_proxy_has_not_understood() {
     }
     assert_eq!(std::fs::read_to_string(sandbox.project.join("heard")).unwrap(), "");
 }
+
+#[test]
+fn a_proxied_server_gets_none_of_accedes_own_credentials() {
+    let sandbox = Sandbox::folder(&[("accede.toml", "")]);
+    let database = accede_testkit::Postgres::shared().new_database();
+    let owner = sandbox.owner().with("ACCEDE_DATABASE", &database).with("ACCEDE_TOKEN", "unused");
+    let server = r#"echo "[$ACCEDE_DATABASE$ACCEDE_TOKEN]" > seen"#;
+    owner.command("sh").args(["-c", r#"accede mcp proxy -- sh -c "$0""#, server]).output().unwrap();
+    assert_eq!(std::fs::read_to_string(sandbox.project.join("seen")).unwrap(), "[]\n");
+}

@@ -14,7 +14,7 @@ use std::sync::mpsc;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use accede_core::policy::UNLISTED_SERVER;
+use accede_core::policy::{OWN_SECRETS, UNLISTED_SERVER};
 use accede_core::{Error, Result, check_key};
 use accede_engine::process::Process;
 use serde_json::Value;
@@ -82,7 +82,7 @@ impl Proxy {
                     .hint("accede mcp proxy -- COMMAND…, or --name one that has a `command`"));
             }
         };
-        let (server, input, output) = process.without(["ACCEDE_TOKEN"]).converse(Stdio::inherit())?;
+        let (server, input, output) = process.without(OWN_SECRETS).converse(Stdio::inherit())?;
         let (wire, gate) = (Wire::new(input), Gate::new(policy));
         let (reads, calls) = Default::default();
         let relay = Arc::new(Relay {
