@@ -16,6 +16,7 @@ pub fn deleted_tests(diff: &str) -> Vec<String> {
     let [test_file, test_case, marker, function] =
         [TEST_FILE, TEST_CASE, MARKER, FUNCTION].map(|pattern| Regex::new(pattern).expect("a valid pattern"));
     let (mut deleted, mut removed, mut added) = (Vec::new(), Vec::new(), HashMap::<&str, usize>::new());
+    // `marked`: in the old text, a marker awaits its function.
     let (mut path, mut marked) = ("", false);
     for line in diff.lines() {
         let (sign, text) = line.split_at_checked(1).unwrap_or_default();
@@ -23,8 +24,10 @@ pub fn deleted_tests(diff: &str) -> Vec<String> {
             path = old.trim_end_matches(['\t', '"']);
         } else if line == "+++ /dev/null" && test_file.is_match(path) {
             deleted.push(path.to_owned());
+        } else if sign == "@" {
+            marked = false;
         } else if marker.is_match(text) {
-            marked = true;
+            marked |= sign != "+";
         } else if let Some(case) =
             test_case.find(text).or(function.find(text).filter(|_| marked || sign == "+"))
         {

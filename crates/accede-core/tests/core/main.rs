@@ -1,6 +1,7 @@
-//! Seeded properties of the pure parts, each against a simpler model.
+//! The pure parts, mostly by seeded properties against a simpler model.
 
 mod amount;
+mod deletions;
 mod overlay;
 mod pattern;
 
