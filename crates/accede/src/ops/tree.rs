@@ -72,7 +72,9 @@ impl Operation for TreeWarn {
             let reason = self.reason.clone().unwrap_or_default();
             check_key("a reason", &reason)?;
             let from_top = |path: &String| {
+                // Readers' paths are compared once `..` and links are resolved.
                 let path = caller.directory.join(path);
+                let path = path.canonicalize().unwrap_or(path);
                 path.strip_prefix(top).unwrap_or(&path).display().to_string()
             };
             let (paths, by) = (self.paths.iter().map(from_top).collect(), caller.actor.name.clone());

@@ -126,3 +126,11 @@ fn a_start_that_is_killed_half_way_can_be_repeated() {
     assert_eq!(fs::read_dir(sandbox.top.join("shop.work")).unwrap().count(), 1);
     assert_eq!(git(&owner, "worktree list").lines().count(), 2);
 }
+
+#[test]
+fn a_warning_names_its_paths_from_the_top_however_they_were_typed() {
+    let sandbox = Sandbox::repository(&[("file", ""), ("folder/other", "")]);
+    let owner = sandbox.owner().at(sandbox.project.join("folder"));
+    let warned = owner.ok(&["tree", "warn", "../file", "other", "--reason", "broken on purpose"]);
+    assert_eq!(warned["trees"][0]["warnings"][0]["paths"], serde_json::json!(["file", "folder/other"]));
+}
