@@ -41,6 +41,7 @@ mod forecast;
 pub mod harness;
 pub mod http;
 pub mod mcp;
+mod mutex;
 pub mod ops;
 mod remote;
 mod text;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io::{BufRead, Read, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread::Scope;
 
 use accede_core::{Actor, Error, Result};
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Invocation, Options};
 use crate::Caller;
+use crate::mutex::lock;
 use crate::ops::{Exit, LARGEST_REQUEST, Listing};
 
 const MOST_FOLDERS: usize = 64;
@@ -93,7 +94,7 @@ impl Service<'_> {
 
     fn caller(&self, call: &Call) -> Result<Caller> {
         let directory = self.directory.join(call.directory.clone().unwrap_or_default());
-        let mut callers = self.callers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut callers = lock(&self.callers);
         if !callers.contains_key(&directory) {
             if callers.len() == MOST_FOLDERS {
                 callers.clear();

@@ -5,8 +5,8 @@ pub(crate) mod judge;
 pub(crate) mod model;
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use accede_core::policy::POLICY_FILE;
 use accede_core::{Error, Oid, Result};
@@ -14,6 +14,7 @@ use accede_engine::{Engine, Progress, Versions};
 use accede_facts::{Facts, Settings};
 
 use crate::Caller;
+use crate::mutex::lock;
 pub use context::{about_file, at_start};
 
 /// Stores that no request is using. A server keeps them open, with their watches and their model.
@@ -65,7 +66,7 @@ pub(crate) fn signs(engine: &Engine) -> Result<Vec<PathBuf>> {
 pub(crate) fn with<T>(engine: &Engine, work: impl FnOnce(&Facts) -> Result<T>) -> Result<T> {
     let settings = settings(engine)?;
     USED_BEFORE.store(true, Ordering::Relaxed);
-    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+    let idle = || lock(&IDLE);
     let kept = idle().extract_if(.., |facts| facts.serves(&settings)).next();
     let facts = kept.map_or_else(|| Facts::open(settings.clone()), Ok)?;
     let outcome = work(&facts);

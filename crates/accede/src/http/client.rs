@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::ErrorKind as Io;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use accede_core::{Actor, Context, Error, ErrorKind, Result};
@@ -19,6 +19,7 @@ use ureq::http::{StatusCode, Uri};
 
 use super::{AGENT, DIRECTORY, EXIT, SESSION};
 use crate::Caller;
+use crate::mutex::lock;
 use crate::ops::Operation;
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(10);
@@ -112,7 +113,7 @@ impl Client {
         })?;
         let mut call = call.clone();
         call.headers.push(("authorization", format!("Bearer {token}")));
-        let current = || self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let current = || lock(&self.current);
         let known = current().clone();
         let mut server = known.or_else(|| self.choose()).unwrap_or_else(|| self.servers[0].clone());
         // Once it may have been performed, no later error may say that nothing was done.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use accede_core::Error;
 use axum::http::StatusCode;
 
 use super::Refusal;
+use crate::mutex::lock;
 
 const MOST_AT_ONCE: usize = 64;
 
@@ -44,7 +45,7 @@ impl Limits {
             let error = Error::failed("stopping", "the server is stopping, and did not perform this call");
             return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, error));
         }
-        let (rate, mut shares, now) = (self.rate, self.shares(), Instant::now());
+        let (rate, mut shares, now) = (self.rate, lock(&self.shares), Instant::now());
         let full = || Share { allowance: rate, counted: now, permit: Permit(Arc::default()) };
         let share = shares.entry(holder.to_owned()).or_insert_with(full);
         share.allowance = rate.min(share.allowance + (now - share.counted).as_secs_f64() * rate);
@@ -71,11 +72,7 @@ impl Limits {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.shares().values().any(|share| share.under_way() > 0)
-    }
-
-    fn shares(&self) -> MutexGuard<'_, HashMap<String, Share>> {
-        self.shares.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shares).values().any(|share| share.under_way() > 0)
     }
 }
 

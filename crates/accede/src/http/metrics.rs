@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use accede_core::Result;
@@ -15,6 +15,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::{Refusal, Server};
 use crate::asynchronous::blocking;
+use crate::mutex::lock;
 
 const BUCKETS: [f64; 10] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 600.0, f64::INFINITY];
 
@@ -36,7 +37,7 @@ struct Histogram {
 
 impl Metrics {
     pub fn observe(&self, operation: &'static str, exit: u8, time: Duration) {
-        let (mut counts, seconds) = (self.counts(), time.as_secs_f64());
+        let (mut counts, seconds) = (lock(&self.0), time.as_secs_f64());
         *counts.exits.entry((operation, exit)).or_default() += 1;
         let histogram = counts.times.entry(operation).or_default();
         histogram.seconds += seconds;
@@ -44,15 +45,11 @@ impl Metrics {
             *count += u64::from(seconds <= bound);
         }
     }
-
-    fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 pub async fn count(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
     let response = next.run(request).await;
-    *server.metrics.counts().responses.entry(response.status().as_u16()).or_default() += 1;
+    *lock(&server.metrics.0).responses.entry(response.status().as_u16()).or_default() += 1;
     response
 }
 
@@ -60,7 +57,7 @@ pub async fn show(State(server): State<Arc<Server>>) -> Result<impl IntoResponse
     let page = blocking(move || {
         let mut page = Page::default();
         page.ledger(&server)?;
-        page.calls(&server.metrics.counts());
+        page.calls(&lock(&server.metrics.0));
         Ok(page.text)
     });
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4")], page.await?))

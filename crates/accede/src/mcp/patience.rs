@@ -1,12 +1,13 @@
 //! Work that may outlast a call. Clients give up after a minute, so a call stops waiting and the work goes on.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use accede_core::{Context, Result};
 use tokio::task::JoinHandle;
 
+use crate::mutex::lock;
 use crate::ops::Reply;
 
 const MOST_REMEMBERED: usize = 256;
@@ -22,7 +23,7 @@ impl Unfinished {
         patience: Duration,
         work: impl FnOnce() -> Result<Reply> + Send + 'static,
     ) -> Result<Option<Reply>> {
-        let earlier = self.jobs().remove(&key);
+        let earlier = lock(&self.0).remove(&key);
         let mut job = match earlier {
             Some(job) if !job.is_finished() => job,
             earlier => {
@@ -36,16 +37,12 @@ impl Unfinished {
         if let Ok(outcome) = tokio::time::timeout(patience, &mut job).await {
             return outcome.context("finish the call")?.map(Some);
         }
-        let mut jobs = self.jobs();
+        let mut jobs = lock(&self.0);
         if jobs.len() >= MOST_REMEMBERED {
             jobs.retain(|_, job| !job.is_finished());
         }
         jobs.insert(key, job);
         Ok(None)
-    }
-
-    fn jobs(&self) -> MutexGuard<'_, HashMap<String, JoinHandle<Result<Reply>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

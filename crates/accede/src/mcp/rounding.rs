@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use accede_core::{Error, Result, check_numbers};
 use serde_json::Value;
 use tokio::io::{AsyncRead, ReadBuf};
+
+use crate::mutex::lock;
 
 /// Refusals, by the id of their call.
 #[derive(Clone, Default)]
@@ -20,7 +22,7 @@ impl Rounded {
     }
 
     pub fn check(&self, id: &Value) -> Result<()> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(id).map_or(Ok(()), Err)
+        lock(&self.0).remove(id).map_or(Ok(()), Err)
     }
 
     fn note(&self, line: &[u8]) {
@@ -28,7 +30,7 @@ impl Rounded {
             && let Ok(message) = serde_json::from_slice::<Value>(line)
             && message["method"] == "tools/call"
         {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(message["id"].clone(), refusal);
+            lock(&self.0).insert(message["id"].clone(), refusal);
         }
     }
 }

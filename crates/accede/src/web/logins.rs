@@ -3,7 +3,7 @@
 //! A login's secret has two halves. One is a cookie, which scripts cannot read. The page keeps the other and sends
 //! it as a header, since a browser gives a host's cookies to all its ports, and so to an agent's own web server.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use accede_core::state::{Record, Records, Select, State};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::link::{self, Link};
 use crate::Caller;
+use crate::mutex::lock;
 use crate::ops::token::{Holder, TokenKind, random_secret};
 
 pub const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -140,8 +141,4 @@ impl Logins {
 
 fn is_fresh(made: Timestamp) -> bool {
     Timestamp::now() < made + LIFETIME
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! One of a worker's slots: take a job, run it while showing life, answer, and again.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use accede_core::{Context, Error, ErrorKind, Result};
@@ -10,6 +10,7 @@ use accede_engine::jobs::{Assignment, Outcome, STOPPED, Seat, Site, Verdict, wat
 use super::Shop;
 use crate::http::Call;
 use crate::http::workers::{Answer, Envelope, Leave, Objects, Progress, Take, WorkerCall};
+use crate::mutex::lock;
 
 /// Also how soon a run is ended that nobody wants any more.
 const REPORT_EVERY: Duration = Duration::from_millis(500);
@@ -100,10 +101,7 @@ impl Slot {
             Err(error) if may_pass(&error) => (None, Some(error)),
             Err(error) => return Err(error),
         };
-        let before = std::mem::replace(
-            &mut *self.trouble.lock().unwrap_or_else(PoisonError::into_inner),
-            trouble.clone(),
-        );
+        let before = std::mem::replace(&mut *lock(&self.trouble), trouble.clone());
         match &trouble {
             _ if before == trouble || self.seat.slot > 1 => {}
             Some(error) => (self.shop.note)(&format!("{error}; trying again")),

@@ -2,11 +2,13 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use accede_core::{Context, Error, Oid, Result};
 use accede_engine::jobs::Assignment;
 use accede_git::{Git, Repository};
+
+use crate::mutex::lock;
 
 const REPOSITORY: &str = "project.git";
 /// The last commit of each slot, and the trunk. They keep the objects, and tell a server what not to send.
@@ -47,7 +49,7 @@ impl Store {
         Assignment { order, trunk, shallow, .. }: &Assignment,
         pack: impl FnOnce(Vec<Oid>) -> Result<Vec<u8>>,
     ) -> Result<Arc<Repository>> {
-        let mut known = self.repository.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.repository);
         // One that fails is opened anew for the next job.
         let repository = known.take().map_or_else(|| self.create(&order.commit), Ok)?;
         let mut updates = format!("update {KEPT}{slot} {}\n", order.commit);

@@ -9,8 +9,9 @@ use accede_core::{Result, digest};
 use accede_engine::adapters::{Answer, tool_result};
 use serde_json::{Value, json};
 
+use super::Relay;
 use super::gate::{Route, UNIT_ARGUMENT};
-use super::{Relay, lock};
+use crate::mutex::lock;
 use crate::ops::Report;
 use crate::ops::effect::{EffectBegin, EffectFinish, EffectKeep, EffectOutcome, EffectRun};
 use crate::text;

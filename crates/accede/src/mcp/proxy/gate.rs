@@ -8,8 +8,9 @@ use accede_core::action::Action;
 use accede_core::{Policy, Result};
 use serde_json::{Value, json};
 
+use super::Relay;
 use super::wire::Envelope;
-use super::{Relay, lock};
+use crate::mutex::lock;
 
 /// The argument by which a deferred call names its unit. The server never sees it.
 pub const UNIT_ARGUMENT: &str = "accede_unit";

@@ -11,7 +11,7 @@ mod wire;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::sync::mpsc;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use accede_core::policy::{OWN_SECRETS, UNLISTED_SERVER};
@@ -194,8 +194,4 @@ impl Relay {
 
 fn lines(reader: impl BufRead) -> impl Iterator<Item = Vec<u8>> {
     reader.split(b'\n').map_while(Result::ok).filter(|line| !line.trim_ascii().is_empty())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use accede_engine::Progress;
 use serde_json::Value;
 
-use super::{Relay, lock};
+use super::Relay;
+use crate::mutex::lock;
 use crate::ops::tool_reads::{MOST_READS, McpRecord};
 
 const RECORD_EVERY: Duration = Duration::from_millis(500);

@@ -10,7 +10,7 @@ use accede_engine::adapters::Answer;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::lock;
+use crate::mutex::lock;
 
 const OWN_ID: &str = "accede/";
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use accede_core::{Context, Error, ErrorKind, Result};
 use accede_flow::Workflow;
 
 use crate::Caller;
+use crate::mutex::lock;
 
 const MOST_ADOPTED: usize = 64;
 /// A run whose surroundings fail is not tried again at once.
@@ -59,15 +60,13 @@ impl Caller {
     }
 }
 
-fn adopted() -> MutexGuard<'static, BTreeSet<String>> {
-    static ADOPTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    ADOPTED.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// The runs that this process is advancing.
+static ADOPTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// Advances, each on a thread of its own, the runs that nobody else is advancing.
 pub fn adopt_runs(caller: &Caller) -> Result<()> {
     for id in caller.runner().unattended()? {
-        if adopted().len() >= MOST_ADOPTED || !adopted().insert(id.clone()) {
+        if lock(&ADOPTED).len() >= MOST_ADOPTED || !lock(&ADOPTED).insert(id.clone()) {
             continue;
         }
         let (caller, own) = (caller.clone(), id.clone());
@@ -80,10 +79,10 @@ pub fn adopt_runs(caller: &Caller) -> Result<()> {
                     .report(accede_engine::Progress::Note(&format!("run {own} cannot go on: {error}")));
                 std::thread::sleep(REST_AFTER_FAILURE);
             }
-            adopted().remove(&own);
+            lock(&ADOPTED).remove(&own);
         };
         let thread = std::thread::Builder::new().stack_size(accede_flow::STACK).spawn(adopt);
-        thread.inspect_err(|_| _ = adopted().remove(&id)).context("start a thread")?;
+        thread.inspect_err(|_| _ = lock(&ADOPTED).remove(&id)).context("start a thread")?;
     }
     Ok(())
 }

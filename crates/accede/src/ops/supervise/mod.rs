@@ -9,7 +9,7 @@ mod runs;
 
 use std::collections::HashSet;
 use std::fmt::{self, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use accede_core::records::{Budget, UnitState};
 use accede_core::{Actor, Amount, Error, Result, Span, check_key};
@@ -23,6 +23,7 @@ use super::item::Board;
 use super::land::Land;
 use super::start::Start;
 use super::{Exit, Report, response};
+use crate::mutex::lock;
 use crate::{Caller, text};
 
 /// So many items in a row on which the agent only failed point to the agent, such as a lapsed login.
@@ -104,10 +105,10 @@ impl Supervision {
         let shift = Mutex::new(Shift::default());
         let keep_going = || loop {
             match self.work_on_one(caller, start, &shift) {
-                Ok(true) if self.jobs.is_some() && hold(&shift).stopped.is_none() => {}
+                Ok(true) if self.jobs.is_some() && lock(&shift).stopped.is_none() => {}
                 Ok(_) => break,
                 Err(error) => {
-                    hold(&shift).stopped.get_or_insert(error);
+                    lock(&shift).stopped.get_or_insert(error);
                     break;
                 }
             }
@@ -138,7 +139,7 @@ impl Supervision {
                 .and_then(|board| board.take(item, &start.name, &holder, token, true))
                 .map(Some),
             (None, true) => Board::fresh(caller).and_then(|board| {
-                let candidates = board.candidates(&|name| hold(shift).tried.contains(name))?;
+                let candidates = board.candidates(&|name| lock(shift).tried.contains(name))?;
                 // An idle night is no error, even with the budget spent.
                 candidates.first().map(|_| self.require_budget(caller)).transpose()?;
                 board.take_first(&candidates, &start.name, &holder, token)
@@ -152,11 +153,11 @@ impl Supervision {
             }
             item => item?,
         };
-        hold(shift).tried.extend(item.iter().map(|item| item.name.clone()));
+        lock(shift).tried.extend(item.iter().map(|item| item.name.clone()));
         let name = item.as_ref().map_or(&start.name, |item| &item.unit).clone();
         let job = Job::new(self, caller, caller.acting_as(holder(&name))?, name, item, presence, arrived);
         let (worked, has_failed) = job.run(start)?;
-        let mut shift = hold(shift);
+        let mut shift = lock(shift);
         shift.failures = if has_failed { shift.failures + 1 } else { 0 };
         shift.worked.push(worked);
         if shift.failures >= MOST_FAILURES {
@@ -196,10 +197,6 @@ impl Supervision {
             ),
         }))
     }
-}
-
-fn hold(shift: &Mutex<Shift>) -> MutexGuard<'_, Shift> {
-    shift.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Supervised {
