@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use accede_core::records::{Approval, Effect, Unit};
 use accede_core::state::{Record, Records, Row, Select};
 use accede_core::{Oid, Result, digest};
-use accede_engine::Progress;
 
 use crate::Caller;
 
@@ -100,7 +99,7 @@ fn keep<M: PartialEq + 'static>(
             let outcome =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&caller))).unwrap_or(Ok(()));
             if let Some(error) = outcome.as_ref().err().filter(|_| outcome != last) {
-                caller.engine.report(Progress::Note(crate::text::error(error).trim_end()));
+                caller.note(crate::text::error(error).trim_end());
             }
             last = outcome;
             Ok(())

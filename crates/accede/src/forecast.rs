@@ -8,7 +8,6 @@ use accede_core::records::{Observation, Unit, UnitState};
 use accede_core::state::{Records, Select};
 use accede_core::validate::observed::undeclared;
 use accede_core::{Finding, Oid, Result, digest};
-use accede_engine::Progress;
 use accede_engine::forecast::UnderWay;
 use accede_engine::view::UnitView;
 
@@ -25,7 +24,7 @@ pub fn warn(caller: &Caller, views: &mut [UnitView], looked: Looked) {
         return;
     }
     match warnings(caller, looked) {
-        Err(error) => caller.engine.report(Progress::Note(&format!("no early warning: {error}"))),
+        Err(error) => caller.note(&format!("no early warning: {error}")),
         Ok(mut warnings) => {
             for view in views {
                 let mut new = warnings.remove(&view.unit).unwrap_or_default();

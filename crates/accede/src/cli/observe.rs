@@ -10,8 +10,8 @@ use accede_core::{Context, Policy, Result};
 use accede_observe::{Access, Witness};
 
 use super::Invocation;
+use crate::ops::Exit;
 use crate::ops::observed::Observed;
-use crate::ops::{Exit, Report};
 use crate::{Caller, text};
 
 /// Where the system keeps its programs and libraries. Reads of these say nothing about a unit.
@@ -66,9 +66,7 @@ impl Observe {
         if invocation.options.json {
             invocation.output.report(&seen)?;
         } else {
-            let mut plain = String::new();
-            seen.write(&mut plain).context("write the summary")?;
-            eprint!("{}", text::harmless(&plain));
+            eprint!("{}", text::harmless(&text::plain(&seen)));
         }
         match status.code().or(status.signal().map(|signal| 128 + signal)) {
             Some(0) | None => Ok(Exit::Done),

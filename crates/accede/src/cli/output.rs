@@ -15,12 +15,7 @@ pub struct Output {
 
 impl Output {
     pub fn report(&self, response: &impl Report) -> Result<()> {
-        if self.json {
-            return print_json(response);
-        }
-        let mut plain = String::new();
-        response.write(&mut plain).context("write the response")?;
-        print(&text::harmless(&plain))
+        if self.json { print_json(response) } else { print(&text::harmless(&text::plain(response))) }
     }
 
     /// For a command whose plain text comes piece by piece, and whose JSON comes at the end.

@@ -181,6 +181,6 @@ operation!(FactAutosync, "fact autosync", Write, Status, |_, caller| {
 fn embed(caller: &Caller, facts: &accede_facts::Facts) {
     caller.engine.report(Progress::Step("indexing the facts"));
     if let Err(error) = facts.embed() {
-        caller.engine.report(Progress::Note(&error.message));
+        caller.note(&error.message);
     }
 }

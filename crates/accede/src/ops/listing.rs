@@ -96,7 +96,5 @@ fn perform<O: Operation>(caller: &Caller, request: Value) -> Result<Reply> {
 }
 
 fn write<R: Report>(response: &Value) -> Result<String> {
-    let mut text = String::new();
-    R::deserialize(response).context("read the response")?.write(&mut text).context("write the response")?;
-    Ok(text)
+    Ok(crate::text::plain(&R::deserialize(response).context("read the response")?))
 }

@@ -91,6 +91,12 @@ pub fn effect(out: &mut dyn Write, effect: &EffectView, indent: &str) -> Result 
     hints(out, &effect.hints)
 }
 
+pub fn plain(report: &impl Report) -> String {
+    let mut text = String::new();
+    report.write(&mut text).expect("a string takes any text");
+    text
+}
+
 pub fn error(error: &accede_core::Error) -> String {
     let mut plain = format!("error: {error}\n");
     hints(&mut plain, &error.hints).expect("a string takes any text");

@@ -12,9 +12,8 @@ use serde_json::{Value, json};
 use super::Relay;
 use super::gate::{Route, UNIT_ARGUMENT};
 use crate::mutex::lock;
-use crate::ops::Report;
 use crate::ops::effect::{EffectBegin, EffectFinish, EffectKeep, EffectOutcome, EffectRun};
-use crate::text;
+use crate::text::{self, plain};
 
 pub struct Calls {
     under_way: Mutex<Vec<JoinHandle<()>>>,
@@ -143,12 +142,6 @@ fn from_ledger(route: Route, outcome: EffectOutcome) -> Value {
 
 fn said(text: &str, is_error: bool) -> Value {
     json!({"result": {"resultType": "complete", "content": [{"type": "text", "text": text}], "isError": is_error}})
-}
-
-fn plain(report: &impl Report) -> String {
-    let mut text = String::new();
-    report.write(&mut text).expect("a string takes any text");
-    text
 }
 
 fn shortened(mut reason: String) -> String {

@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use accede_engine::Progress;
 use serde_json::Value;
 
 use super::Relay;
@@ -41,9 +40,7 @@ impl Relay {
         for calls in noted.chunks(MOST_READS) {
             let (server, unit) = (self.options.name.clone(), self.options.unit.clone());
             if let Err(error) = self.caller().perform(&McpRecord { server, calls: calls.to_vec(), unit }) {
-                self.anonymous
-                    .engine
-                    .report(Progress::Note(&format!("accede could not log {} reads: {error}", calls.len())));
+                self.anonymous.note(&format!("accede could not log {} reads: {error}", calls.len()));
             }
         }
     }

@@ -74,9 +74,7 @@ pub fn adopt_runs(caller: &Caller) -> Result<()> {
             if let Some(error) =
                 caller.runner().adopt(&own).err().filter(|error| error.kind != ErrorKind::Refused)
             {
-                caller
-                    .engine
-                    .report(accede_engine::Progress::Note(&format!("run {own} cannot go on: {error}")));
+                caller.note(&format!("run {own} cannot go on: {error}"));
                 std::thread::sleep(REST_AFTER_FAILURE);
             }
             lock(&ADOPTED).remove(&own);

@@ -50,6 +50,6 @@ impl Workspaces for Caller {
         crate::text::refusal(&mut brief, "Your work was returned", &unit.findings)
             .context("write the brief")?;
         let updated = self.in_workspace(agent, unit)?.perform(&crate::ops::update::Update::default())?;
-        crate::ops::Report::write(&updated, &mut brief).context("write the brief").map(|()| brief)
+        Ok(brief + &crate::text::plain(&updated))
     }
 }
