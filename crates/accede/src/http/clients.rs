@@ -6,14 +6,13 @@ use std::sync::Arc;
 use accede_core::{Context, Error};
 use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::header::CONTENT_LENGTH;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::post;
 use axum::{Extension, Router};
-use futures_util::StreamExt;
 use serde_json::json;
 
+use super::body::Pieces;
 use super::refusal::too_slow;
 use super::{Admitted, Refusal, Server, reply};
 use crate::asynchronous::blocking;
@@ -43,24 +42,13 @@ async fn take_upload(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let too_large = || Refusal(StatusCode::PAYLOAD_TOO_LARGE, upload::too_large());
-    let declared = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-    if declared.is_some_and(|length| length > upload::LARGEST_PACK as u64) {
-        return Err(too_large());
-    }
+    let mut pieces = Pieces::new(&headers, body, upload::LARGEST_PACK, upload::too_large)?;
     let folder = &admitted.caller.engine.project.repository()?.common_dir;
     let mut pack = tempfile::NamedTempFile::new_in(folder).context("store the upload")?;
-    let (mut pieces, mut size) = (body.into_data_stream(), 0);
     while let Some(piece) = tokio::time::timeout(server.options.request_timeout.0, pieces.next())
         .await
-        .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, too_slow()))?
+        .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, too_slow()))??
     {
-        let piece =
-            piece.map_err(|cause| Error::input("bad-request", format!("the body is broken: {cause}")))?;
-        size += piece.len();
-        if size > upload::LARGEST_PACK {
-            return Err(too_large());
-        }
         pack.write_all(&piece).context("store the upload")?;
     }
     blocking(move || upload::receive(&admitted.caller.engine, pack.path())).await?;

@@ -8,13 +8,13 @@ use accede_core::{Actor, Error, check_key};
 use accede_ledger::network::is_loopback;
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::Response;
-use futures_util::StreamExt;
 
+use super::body::Pieces;
 use super::limits::Permit;
 use super::refusal::too_slow;
 use super::{AGENT, DIRECTORY, Refusal, SESSION, Server};
@@ -90,9 +90,8 @@ fn check_kind(holder: &Holder, path: &str) -> Result<(), Refusal> {
 
 /// Keeps out pages of other sites, and names that were made to resolve to this machine.
 pub fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refusal> {
-    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let is_public = |host: &str| public.and_then(Uri::host).is_some_and(|own| own.eq_ignore_ascii_case(host));
-    let Some(host) = host.filter(|host| is_loopback(host.host()) || is_public(host.host())) else {
+    let Some(host) = host(headers).filter(|host| is_loopback(host.host()) || is_public(host.host())) else {
         let error = Error::input("bad-host", "the Host header does not name this server")
             .hint("start the server with the URL that its clients use: --public-url");
         return Err(Refusal(StatusCode::FORBIDDEN, error));
@@ -109,6 +108,10 @@ pub fn check_site(headers: &HeaderMap, public: Option<&Uri>) -> Result<(), Refus
     ))
 }
 
+pub fn host(headers: &HeaderMap) -> Option<Authority> {
+    Authority::try_from(headers.get(HOST)?.as_bytes()).ok()
+}
+
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
@@ -122,19 +125,10 @@ fn unauthorised(cause: &str) -> Refusal {
 }
 
 async fn read(headers: &HeaderMap, body: Body) -> Result<Bytes, Refusal> {
-    let too_large = || Refusal(StatusCode::PAYLOAD_TOO_LARGE, crate::ops::too_large());
-    let declared = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-    if declared.is_some_and(|length| length > LARGEST_REQUEST as u64) {
-        return Err(too_large());
-    }
-    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
-    while let Some(piece) = pieces.next().await {
-        bytes.extend(
-            piece.map_err(|cause| Error::input("bad-request", format!("the body is broken: {cause}")))?,
-        );
-        if bytes.len() > LARGEST_REQUEST {
-            return Err(too_large());
-        }
+    let mut pieces = Pieces::new(headers, body, LARGEST_REQUEST, crate::ops::too_large)?;
+    let mut bytes = Vec::new();
+    while let Some(piece) = pieces.next().await? {
+        bytes.extend(piece);
     }
     Ok(bytes.into())
 }

@@ -1,6 +1,7 @@
 //! `accede serve`: the catalogue over HTTP, and the client that points a [`Caller`] at it.
 
 mod a2a;
+mod body;
 mod client;
 mod clients;
 mod connection;

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use accede_core::Error;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HOST, SET_COOKIE};
-use axum::http::uri::Authority;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -94,17 +93,13 @@ async fn who_am_i(Extension(Admitted { caller, .. }): Extension<Admitted>) -> Re
     Ok(reply(StatusCode::OK, &answer.await?))
 }
 
-fn host(headers: &HeaderMap) -> Option<Authority> {
-    Authority::try_from(headers.get(HOST)?.as_bytes()).ok()
-}
-
 fn is_secure(server: &Server) -> bool {
     server.options.public_url.is_some()
 }
 
 /// It holds the port, so that the pages of two projects on one machine do not log each other out.
 fn cookie_name(server: &Server, headers: &HeaderMap) -> String {
-    let port = host(headers).and_then(|host| host.port_u16()).unwrap_or(0);
+    let port = guard::host(headers).and_then(|host| host.port_u16()).unwrap_or(0);
     format!("{}accede-{port}", if is_secure(server) { "__Host-" } else { "" })
 }
 
