@@ -10,29 +10,10 @@ use accede_facts::{
 };
 pub use accede_facts::{Explain, Import, Learn, Promote, Recall, Retract, Subsume, Update};
 
-use super::{Access, Exit, Operation, input, request};
+use super::{input, operation, request};
 use crate::Caller;
 use crate::facts::judge::CommandJudge;
 use crate::facts::{self, model};
-
-macro_rules! operation {
-    ($request:ty, $name:literal, $access:ident, $response:ty, |$this:pat_param, $caller:ident| $run:expr $(, refused: $refused:expr)?) => {
-        impl Operation for $request {
-            const NAME: &'static str = $name;
-            const ACCESS: Access = Access::$access;
-            type Response = $response;
-
-            fn run(&self, $caller: &Caller) -> Result<$response> {
-                let $this = self;
-                $run
-            }
-
-            $(fn exit(&self, response: &$response) -> Exit {
-                Exit::unless($refused(response))
-            })?
-        }
-    };
-}
 
 operation!(Learn, "fact learn", Write, Learned, |request, caller| {
     facts::write(caller, |facts, writer| facts.learn(writer, request))

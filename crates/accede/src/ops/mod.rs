@@ -151,4 +151,24 @@ macro_rules! response {
     };
 }
 
-pub(crate) use {request, response};
+/// Makes a request an operation, in few lines.
+macro_rules! operation {
+    ($request:ty, $name:literal, $access:ident, $response:ty, |$this:pat_param, $caller:ident| $run:expr $(, refused: $refused:expr)?) => {
+        impl $crate::ops::Operation for $request {
+            const NAME: &'static str = $name;
+            const ACCESS: $crate::ops::Access = $crate::ops::Access::$access;
+            type Response = $response;
+
+            fn run(&self, $caller: &$crate::Caller) -> accede_core::Result<$response> {
+                let $this = self;
+                $run
+            }
+
+            $(fn exit(&self, response: &$response) -> $crate::ops::Exit {
+                $crate::ops::Exit::unless($refused(response))
+            })?
+        }
+    };
+}
+
+pub(crate) use {operation, request, response};

@@ -7,7 +7,7 @@ use accede_core::{Context, Error, Result, check_key, check_name};
 use accede_workspace::items::{ITEM_FOLDER, ItemFile, ItemState, item_name};
 
 use super::Board;
-use crate::ops::{Access, Operation, Report, request, response};
+use crate::ops::{Report, operation, request, response};
 use crate::{Caller, text};
 
 request! {
@@ -58,35 +58,16 @@ response! {
     }
 }
 
-macro_rules! edits_item {
-    ($request:ty, $name:literal, |$this:ident, $caller:ident| $run:expr) => {
-        impl Operation for $request {
-            const NAME: &'static str = $name;
-            const ACCESS: Access = Access::Write;
-            type Response = ItemEdited;
-
-            fn run(&self, $caller: &Caller) -> Result<ItemEdited> {
-                let $this = self;
-                $run
-            }
-        }
-    };
-}
-
-edits_item!(ItemAdd, "item add", |item, caller| item.add(caller));
-edits_item!(ItemBlock, "item block", |item, caller| set_state(
-    caller,
-    &item.name,
-    ItemState::Blocked,
-    &item.on
-));
-edits_item!(ItemRefuse, "item refuse", |item, caller| set_state(
-    caller,
-    &item.name,
-    ItemState::Refused,
-    &item.reason
-));
-edits_item!(ItemReopen, "item reopen", |item, caller| set_state(caller, &item.name, ItemState::Open, "open"));
+operation!(ItemAdd, "item add", Write, ItemEdited, |item, caller| item.add(caller));
+operation!(ItemBlock, "item block", Write, ItemEdited, |item, caller| {
+    set_state(caller, &item.name, ItemState::Blocked, &item.on)
+});
+operation!(ItemRefuse, "item refuse", Write, ItemEdited, |item, caller| {
+    set_state(caller, &item.name, ItemState::Refused, &item.reason)
+});
+operation!(ItemReopen, "item reopen", Write, ItemEdited, |item, caller| {
+    set_state(caller, &item.name, ItemState::Open, "open")
+});
 
 impl ItemAdd {
     fn add(&self, caller: &Caller) -> Result<ItemEdited> {
