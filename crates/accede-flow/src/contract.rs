@@ -68,7 +68,7 @@ impl Contract {
         if self.order.iter().any(|steps| steps.len() < 2) {
             return Err("has an `order` of fewer than two steps".into());
         }
-        match self.required.iter().find(|step| self.limit(step) == Some(0)) {
+        match self.required.iter().find(|step| self.limits().any(|limit| limit == (*step, 0))) {
             Some(step) => Err(format!("both requires and forbids {step}")),
             None => Ok(()),
         }
@@ -78,12 +78,10 @@ impl Contract {
         self.order.iter().flat_map(|steps| steps.windows(2)).map(|pair| (&*pair[0], &*pair[1]))
     }
 
-    pub(crate) fn limit(&self, step: &str) -> Option<usize> {
-        if self.forbidden.iter().any(|other| other == step) {
-            Some(0)
-        } else {
-            self.at_most.get(step).copied()
-        }
+    /// How often each step may begin, where that is limited. A forbidden one has the limit 0.
+    pub(crate) fn limits(&self) -> impl Iterator<Item = (&String, usize)> {
+        let at_most = self.at_most.iter().map(|(step, most)| (step, *most));
+        at_most.chain(self.forbidden.iter().map(|step| (step, 0)))
     }
 
     /// Judges each run by itself.

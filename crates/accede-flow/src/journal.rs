@@ -1,6 +1,6 @@
 //! A run's progress: replayed from its pages, and added to only by the holder of its turn.
 
-use accede_core::records::{Intent, Unit, UnitState};
+use accede_core::records::{Intent, Unit};
 use accede_core::state::{Records, Select, State};
 use accede_core::{Context, Event, Result};
 use accede_ledger::Transaction;
@@ -15,6 +15,13 @@ use crate::{Attempt, NodeState, Workflow};
 pub struct Slot {
     pub node: usize,
     pub item: Option<usize>,
+}
+
+impl Slot {
+    /// As a reply names it, given its node's name.
+    pub fn label(self, name: &str) -> String {
+        self.item.map_or(name.to_owned(), |item| format!("{name}[{item}]"))
+    }
 }
 
 impl From<usize> for Slot {
@@ -223,7 +230,7 @@ impl Journal {
         for Owned { unit, .. } in transaction.select(Select::list(&self.run.id))? {
             let is_committing =
                 intent.as_ref().is_some_and(|intent| intent.units().any(|other| *other == unit));
-            let is_live = |unit: Unit| !matches!(unit.state, UnitState::Committed | UnitState::Withdrawn);
+            let is_live = |unit: Unit| !unit.state.is_over();
             if !is_committing && transaction.get(&unit)?.is_some_and(is_live) {
                 transaction.log(Event::Withdrawn { unit })?;
             }

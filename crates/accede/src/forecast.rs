@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
-use accede_core::records::{Observation, Unit, UnitState};
+use accede_core::records::{Observation, Unit};
 use accede_core::state::{Records, Select};
 use accede_core::validate::observed::undeclared;
 use accede_core::{Finding, Oid, Result, digest};
@@ -20,7 +20,7 @@ pub type Looked = HashMap<String, Vec<String>>;
 
 /// A forecast that fails must not hide the status.
 pub fn warn(caller: &Caller, views: &mut [UnitView], looked: Looked) {
-    if views.iter().all(|view| matches!(view.state, UnitState::Committed | UnitState::Withdrawn)) {
+    if views.iter().all(|view| view.state.is_over()) {
         return;
     }
     match warnings(caller, looked) {

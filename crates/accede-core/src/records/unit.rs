@@ -31,6 +31,11 @@ impl UnitState {
     pub fn is_proposed(self) -> bool {
         matches!(self, Self::Queued | Self::Held)
     }
+
+    /// Whether nothing more happens to it, unless a withdrawn one is submitted again.
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Committed | Self::Withdrawn)
+    }
 }
 
 impl Display for UnitState {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use super::Tally;
-use crate::records::{Accesses, Observation, Unit, UnitState};
+use crate::records::{Accesses, Observation, Unit};
 use crate::state::{Records, Select, State};
 use crate::{Code, Finding, Policy, Result};
 
@@ -88,9 +88,7 @@ pub(super) fn sensitive_read(state: &dyn State, policy: &Policy, unit: &Unit) ->
             state.select::<Observation>(Select::Last(&unit.actor().name, LATEST_OF_AN_ACTOR))?
         {
             let state = Unit::find(state, &observation.unit)?.state;
-            observations.extend(
-                Some(observation).filter(|_| !matches!(state, UnitState::Committed | UnitState::Withdrawn)),
-            );
+            observations.extend(Some(observation).filter(|_| !state.is_over()));
         }
     }
     Ok(observations.iter().find_map(|Observation { unit, accesses, .. }| {

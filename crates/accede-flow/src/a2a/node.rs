@@ -53,7 +53,7 @@ fn follow(job: &Job, services: &Services, remote: &Remote, note: &dyn Fn(Value))
         }
         known => (known.clone(), Value::Null),
     };
-    let label = step.slot.item.map_or(step.name().to_owned(), |item| format!("{}[{item}]", step.name()));
+    let label = step.slot.label(step.name());
     let mut reply = services.replies.get(&label).filter(|_| !job.memo.is_null());
     let (mut answered, mut pause, mut trouble) = (None, FIRST_POLL, String::new());
     loop {

@@ -21,8 +21,7 @@ pub fn check(problems: &mut Problems, routes: &Routes) {
     if let Err(cause) = contract.validate() {
         problems.in_contract(unmeetable(cause));
     }
-    let limits = contract.at_most.iter().map(|(label, most)| (label, *most));
-    for (label, most) in limits.chain(contract.forbidden.iter().map(|label| (label, 0))) {
+    for (label, most) in contract.limits() {
         let is_certain =
             |number: &&usize| routes.always_runs(**number) && graph.node(**number).for_each.is_none();
         let certain = graph.labelled(label).iter().filter(is_certain).count();

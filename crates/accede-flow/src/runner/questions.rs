@@ -39,7 +39,7 @@ impl Runner<'_> {
                     questions.extend(progress.wait.as_ref().filter(|_| is_asked).map(|wait| Question {
                         run: run.id.clone(),
                         workflow: run.workflow.clone(),
-                        node: slot.item.map_or(name.to_owned(), |item| format!("{name}[{item}]")),
+                        node: slot.label(name),
                         text: wait.reason.clone(),
                         takes_reply: wait.trigger.due.is_none(),
                         turn: run.turn,

@@ -24,8 +24,7 @@ impl<'a> Terms<'a> {
                 .iter()
                 .for_each(|&node| terms.after.entry(node).or_default().push(first));
         }
-        let limits = contract.at_most.iter().map(|(step, most)| (step, *most));
-        for (step, most) in limits.chain(contract.forbidden.iter().map(|step| (step, 0))) {
+        for (step, most) in contract.limits() {
             let mut begun = 0;
             for &node in workflow.labelled(step) {
                 terms.limits.entry(node).or_default().push((step, most));

@@ -101,8 +101,10 @@ impl Shown {
             }
         };
         let is_alone = units.len() == 1;
-        let mut live: Vec<_> =
-            units.iter_mut().filter(|unit| unit.workspace.is_some() && (is_alone || is_live(unit))).collect();
+        let mut live: Vec<_> = units
+            .iter_mut()
+            .filter(|unit| unit.workspace.is_some() && (is_alone || !unit.state.is_over()))
+            .collect();
         let share = live.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
         let looked = std::thread::scope(|scope| {
             let look = |units: &mut [&mut UnitView]| {
@@ -153,10 +155,6 @@ fn worth_showing(mut past: Vec<Unit>) -> Vec<Unit> {
         None => calls.next().is_some(),
     });
     past
-}
-
-fn is_live(unit: &UnitView) -> bool {
-    !matches!(unit.state, UnitState::Committed | UnitState::Withdrawn)
 }
 
 /// A workspace that is gone or unreadable gets no count.

@@ -8,7 +8,7 @@ import { h } from "../dom.js";
 import { ago, badge, loaded, meta, pairs, section, unitLink } from "../parts/basics.js";
 import { diff } from "../parts/diff.js";
 import { kindOf, sends } from "../parts/effects.js";
-import { finding } from "../parts/findings.js";
+import { ANSWERABLE, finding } from "../parts/findings.js";
 import { amount, count, sentence, short } from "../parts/words.js";
 import { to } from "../route.js";
 import { aside, screen } from "../screen.js";
@@ -20,7 +20,6 @@ const LABELS = {
   trunk: ["Trunk", "bad"],
   worker: ["No worker", "bad"],
 };
-const ASKED_HERE = ["review-needed", "approval-needed", "policy-change"];
 
 const spending = ({ amount: sum, unit, budget, remaining, estimate }) =>
   h(
@@ -157,7 +156,7 @@ function open(proposal, form) {
   const read = head && aside(`change ${unit} ${proposal.proposal}`, () => readChange(proposal));
   const of = (code) => findings.filter((one) => one.code === code);
   const others = findings.filter(
-    ({ code }) => !ASKED_HERE.includes(code) || (code === "review-needed" && of(code)[0].output),
+    ({ code }) => !ANSWERABLE.includes(code) || (code === "review-needed" && of(code)[0].output),
   );
   const gate = (one) =>
     h(

@@ -6,6 +6,9 @@ import { ago, badge, hints, meta, output, unitLink } from "./basics.js";
 import { excerpt } from "./diff.js";
 import { clip } from "./words.js";
 
+/** The codes that a person answers in the inbox. */
+export const ANSWERABLE = ["review-needed", "approval-needed", "policy-change"];
+
 const tone = (finding, state) => (finding.severity === "block" && state !== "held" ? "bad" : "wary");
 
 export function finding(one, state) {

@@ -5,12 +5,10 @@ import { h } from "../dom.js";
 import { ago, back, badge, detail, loaded, meta, pairs, section, unitLink } from "../parts/basics.js";
 import { diff } from "../parts/diff.js";
 import { effectRow } from "../parts/effects.js";
-import { finding } from "../parts/findings.js";
+import { ANSWERABLE, finding } from "../parts/findings.js";
 import { short } from "../parts/words.js";
 import { to } from "../route.js";
 import { aside } from "../screen.js";
-
-const ANSWERABLE = ["review-needed", "approval-needed", "policy-change"];
 
 export const unit = {
   load: ({ parts: [name] }) => call("status", { unit: name }),
