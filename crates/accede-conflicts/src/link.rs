@@ -240,7 +240,7 @@ pub fn is_wildcard(line: &str) -> bool {
         && ["use ", "pub ", "from ", "import ", "export ", ". \""].iter().any(|start| line.starts_with(start))
 }
 
-pub fn imports_everything(file: &File) -> bool {
+fn imports_everything(file: &File) -> bool {
     file.text.lines().any(is_wildcard)
 }
 

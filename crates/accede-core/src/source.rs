@@ -9,7 +9,7 @@ use crate::{Error, Result};
 /// The largest policy, manifest, value or set of arguments.
 pub const LARGEST_FILE: usize = 1 << 20;
 /// The deepest nesting in any of them.
-pub const DEEPEST: usize = 32;
+const DEEPEST: usize = 32;
 
 const MOST_REPEATED: usize = 1_000_000;
 

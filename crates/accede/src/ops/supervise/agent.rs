@@ -40,7 +40,7 @@ impl Said {
                 .flat_map(str::lines)
                 .for_each(|line| self.hear_text(line));
             let cost = result.get("total_cost_usd").and_then(Value::as_f64);
-            self.cost = cost.and_then(|cost| amount(&format!("{cost:.6}"))).or(self.cost);
+            self.cost = cost.and_then(|cost| format!("{cost:.6}").parse().ok()).or(self.cost);
         }
         self.hear_text(line);
     }
@@ -57,14 +57,10 @@ impl Said {
             "VERIFIED" => self.verified.push(text),
             "NOT VERIFIED" => self.not_verified.push(text),
             "BLOCKED" if !is_nothing => self.blocked = Some(text),
-            "COST" => self.cost = amount(&text).or(self.cost),
+            "COST" => self.cost = text.parse().ok().or(self.cost),
             _ => {}
         }
     }
-}
-
-fn amount(text: &str) -> Option<Amount> {
-    text.parse().ok().filter(|amount| *amount >= Amount::ZERO)
 }
 
 impl Job<'_> {

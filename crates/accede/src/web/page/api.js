@@ -3,7 +3,7 @@
 const KEY = "accede-login";
 
 /** A refusal or a failure. `status` is 0 if no answer came. */
-export class Problem extends Error {
+class Problem extends Error {
   constructor(status, { code, message, hints = [] }) {
     super(message);
     Object.assign(this, { status, code, hints });
