@@ -54,7 +54,9 @@ impl FromStr for Amount {
         if decimal.is_sign_negative() {
             Err(format!("the amount {text} is negative"))
         } else if decimal.scale() > MOST_PLACES {
-            Err(format!("the amount {text} has more than {MOST_PLACES} decimal places"))
+            Err(format!(
+                "the amount {text} has more than {MOST_PLACES} decimal places: round it, as an expression does with round(…, 2)"
+            ))
         } else if decimal > Decimal::from(LARGEST) {
             Err(format!("the amount {text} is above the limit of {LARGEST}"))
         } else {

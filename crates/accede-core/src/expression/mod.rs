@@ -1,5 +1,7 @@
 //! CEL expressions from the policy, evaluated over JSON.
 
+mod arithmetic;
+
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -22,6 +24,7 @@ static PROGRAMS: LazyLock<Mutex<HashMap<String, Arc<Program>>>> = LazyLock::new(
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
     environment.set_options(RuntimeOptions::default().with_max_iterations(MOST_ITERATIONS));
+    arithmetic::add_to(&mut environment).expect("the names are free");
     Arc::new(environment)
 });
 

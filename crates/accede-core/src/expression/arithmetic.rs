@@ -1,0 +1,138 @@
+//! Arithmetic as on paper. CEL's own would make 0.1 + 0.2 exceed 0.3, and 1999 / 100 be 19, and these are often money.
+
+use cel::common::ast::{CallExpr, Expr, operators};
+use cel::common::types::DYN_TYPE;
+use cel::common::value::{CowVal, Val};
+use cel::parser::Macro;
+use cel::{DeclarationError, Env, ExecutionError, Value};
+use rust_decimal::{Decimal, RoundingStrategy};
+
+/// The product of two decimals with so many places is still exact.
+const MOST_PLACES: u32 = Decimal::MAX_SCALE / 2;
+
+type Calculated = Result<Value, ExecutionError>;
+type Operator = (&'static str, fn(Decimal, Decimal) -> Option<Decimal>, fn(Value, Value) -> Calculated);
+
+const OPERATORS: [Operator; 5] = [
+    (operators::ADD, Decimal::checked_add, |left, right| left + right),
+    (operators::SUBSTRACT, Decimal::checked_sub, |left, right| left - right),
+    (operators::MULTIPLY, Decimal::checked_mul, |left, right| left * right),
+    (operators::DIVIDE, Decimal::checked_div, |left, right| left / right),
+    (operators::MODULO, Decimal::checked_rem, |left, right| left % right),
+];
+
+pub fn add_to(environment: &mut Env) -> Result<(), DeclarationError> {
+    for operator @ (symbol, ..) in OPERATORS {
+        // An operator cannot be overloaded, so each use of one is parsed as a call.
+        environment.add_macro(Macro::global(symbol, 2, move |helper, _, args| {
+            let call = CallExpr { func_name: format!("@{symbol}"), target: None, args: std::mem::take(args) };
+            Ok(Some(helper.next_expr(Expr::Call(call))))
+        }))?;
+        declare(environment, &format!("@{symbol}"), move |left, right| calculate(operator, left, right))?;
+    }
+    declare(environment, "round", round)
+}
+
+fn declare(
+    environment: &mut Env,
+    name: &str,
+    function: impl Fn(Value, Value) -> Calculated
+    + Send
+    + Sync
+    + std::panic::UnwindSafe
+    + std::panic::RefUnwindSafe
+    + 'static,
+) -> Result<(), DeclarationError> {
+    environment.add_overload_with(name, name, vec![DYN_TYPE, DYN_TYPE], move |args| {
+        let result = function(args[0].as_ref().try_into()?, args[1].as_ref().try_into()?)?;
+        Box::<dyn Val>::try_from(result).map(CowVal::Owned)
+    })
+}
+
+fn calculate((symbol, exact, plain): Operator, left: Value, right: Value) -> Calculated {
+    let short = |value| decimal(value).filter(|decimal| decimal.scale() <= MOST_PLACES);
+    if [operators::DIVIDE, operators::MODULO].contains(&symbol) && short(&right) == Some(Decimal::ZERO) {
+        return Err(ExecutionError::DivisionByZero(left));
+    }
+    match (short(&left).zip(short(&right)).and_then(|(left, right)| number(exact(left, right)?)), left, right)
+    {
+        (Some(result), ..) => Ok(result),
+        (None, Value::Int(left), right @ Value::Float(_)) => plain(Value::Float(left as f64), right),
+        (None, left @ Value::Float(_), Value::Int(right)) => plain(left, Value::Float(right as f64)),
+        (None, left, right) => plain(left, right),
+    }
+}
+
+fn round(value: Value, places: Value) -> Calculated {
+    let rounded = match (decimal(&value), places) {
+        (Some(decimal), Value::Int(places @ 0..=9)) => {
+            number(decimal.round_dp_with_strategy(places as u32, RoundingStrategy::MidpointAwayFromZero))
+        }
+        _ => None,
+    };
+    rounded.ok_or_else(|| ExecutionError::function_error("round", "it takes a number, and 0 to 9 places"))
+}
+
+/// A float stands for the shortest decimal that reads as it, which is what was written.
+fn decimal(value: &Value) -> Option<Decimal> {
+    match value {
+        Value::Int(whole) => Some((*whole).into()),
+        Value::Float(float) => float.to_string().parse().ok(),
+        _ => None,
+    }
+}
+
+fn number(decimal: Decimal) -> Option<Value> {
+    match decimal.normalize() {
+        whole if whole.is_integer() => whole.to_string().parse().ok().map(Value::Int),
+        fraction => fraction.to_string().parse().ok().map(Value::Float),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::Expression;
+
+    fn evaluate(source: &str) -> Result<Value, String> {
+        source
+            .parse::<Expression>()?
+            .evaluate(&[("args", &json!({"price": 19.99, "count": 3, "cents": 1999}))])
+    }
+
+    #[test]
+    fn results_are_those_of_decimals_whatever_the_types() {
+        for (source, expected) in [
+            ("args.price + 4.95", json!(24.94)),
+            ("args.price * args.count", json!(59.97)),
+            ("args.price * 1.25", json!(24.9875)),
+            ("20 * 1.25", json!(25)),
+            ("args.cents / 100", json!(19.99)),
+            ("int(args.cents / 100)", json!(19)),
+            ("0.1 + 0.2 <= 0.3 && 1 - 0.9 == 0.1 && 7.5 % 2 == 1.5", json!(true)),
+            ("[round(100 / 3, 2), round(1.005, 2), round(-2.5, 0)]", json!([33.33, 1.01, -3])),
+            ("[1, 2].map(n, n * 0.1 + 0.2)", json!([0.3, 0.4])),
+            ("9007199254740993 + 2", json!(9_007_199_254_740_995_i64)),
+            ("[1e300 * 2, 2 * 1e-300]", json!([2e300, 2e-300])),
+            ("['a' + 'b'] + ['c']", json!(["ab", "c"])),
+        ] {
+            assert_eq!(evaluate(source), Ok(expected), "{source}");
+        }
+        for source in ["1 / 0", "1.5 / 0.0", "9223372036854775807 + 1", "'1' + 1", "round('1', 2)"] {
+            assert!(evaluate(source).is_err(), "{source}");
+        }
+    }
+
+    #[test]
+    fn sums_and_products_of_cents_agree_with_whole_numbers() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let expression: Expression = "args[0] * args[1] + args[2] == args[3] / 100".parse().unwrap();
+        for _ in 0..2_000 {
+            let (price, count, fee) =
+                (random.i64(0..100_000_000), random.i64(0..1_000), random.i64(0..10_000));
+            let args = json!([price as f64 / 100.0, count, fee as f64 / 100.0, price * count + fee]);
+            assert_eq!(expression.holds(&[("args", &args)]), Ok(true), "{args}");
+        }
+    }
+}
