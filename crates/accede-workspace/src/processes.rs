@@ -90,7 +90,7 @@ fn is_ours(id: u32, parent: &str, name: &str) -> bool {
 /// The words that a process was started with.
 pub(crate) fn command_line(id: u32) -> Vec<String> {
     let words = |bytes: &[u8], separator| {
-        String::from_utf8_lossy(bytes).trim().split(separator).map(Into::into).collect()
+        String::from_utf8_lossy(bytes).trim().split_terminator(separator).map(Into::into).collect()
     };
     match fs::read(format!("/proc/{id}/cmdline")) {
         Ok(bytes) => words(&bytes, '\0'),

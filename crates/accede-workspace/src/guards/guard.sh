@@ -22,7 +22,7 @@ while read -r one two reference four; do
   case $name:$reference in
     pre-push:refs/heads/*) ask=yes ;;
     pre-push:*) ;;
-    *:refs/heads/*) [ "$reference" = "$branch" ] || ask=yes ;;
+    *:refs/heads/*) case $reference:$two in "$branch":*[!0]*) ;; *) ask=yes ;; esac ;;
     *:HEAD) case ${branch:+known}:$head in known:"ref: $branch" | known:[0-9a-f]*) ;; *) ask=yes ;; esac ;;
     *:ORIG_HEAD | *:refs/stash) ask=yes ;;
   esac

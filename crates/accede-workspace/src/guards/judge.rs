@@ -30,6 +30,8 @@ pub struct Refusal {
     command: GitCommand,
     /// The commit that git was moving this tree to.
     toward: Option<String>,
+    /// The branch that git was changing.
+    branch: Option<String>,
 }
 
 /// Git tells a hook which refs change but not why, and `pack-refs` looks just like a deletion.
@@ -75,7 +77,9 @@ pub fn judge(
             // A rebase that is under way holds work that only `git rebase --abort` may give up.
             let moved = moved.filter(|_| command.name != "rebase" || current != "HEAD");
             let toward = moved.map(|(_, new)| new.trim_start_matches("ref:").to_owned());
-            Ok(Some(Refusal { error, command, toward }))
+            let branch = updates.iter().find(|(reference, _)| reference.starts_with("refs/heads/"));
+            let branch = branch.map(|(reference, _)| (*reference).to_owned());
+            Ok(Some(Refusal { error, command, toward, branch }))
         }
         Err(error) => Err(error),
     }
@@ -101,6 +105,19 @@ impl Judge<'_> {
         self.command.has(&["-B"]) && updates.iter().any(|(reference, _)| self.is_trunk(reference))
     }
 
+    fn renames_onto_trunk(&self) -> Result<bool> {
+        let GitCommand { name, arguments } = self.command;
+        let (options, names): (Vec<_>, Vec<_>) = arguments.iter().partition(|word| word.starts_with('-'));
+        let moves = |option: &&String| {
+            *option == "--move" || (!option.starts_with("--") && option.contains(['m', 'M']))
+        };
+        let target = names.last().map(|name| format!("refs/heads/{name}")).unwrap_or_default();
+        Ok(name == "branch"
+            && options.iter().any(moves)
+            && self.is_trunk(&target)
+            && self.repository.resolve(&target)?.is_some())
+    }
+
     fn update(&self, reference: &str, new: &str) -> Result<()> {
         let command = self.command;
         let allowed = match reference {
@@ -122,6 +139,8 @@ impl Judge<'_> {
             "HEAD" if command.name == "rebase" && self.is_trunk(self.current) => {
                 self.may_set(self.current, new)?
             }
+            // A rename deletes the old name before it asks about the new one.
+            _ if self.renames_onto_trunk()? => false,
             _ => !self.is_trunk(reference) || self.may_set(reference, new)?,
         };
         if allowed { Ok(()) } else { Err(self.trunk_refusal()) }
@@ -183,6 +202,9 @@ impl Refusal {
         if command.name == "stash" {
             return relist_stash(repository);
         }
+        if let Some(branch) = self.branch.as_ref().filter(|_| command.name == "branch") {
+            return return_log(repository, branch);
+        }
         let Some(toward) = self.toward.as_deref().filter(|_| repository.work_tree.is_some()) else {
             return Ok(());
         };
@@ -204,6 +226,16 @@ impl Refusal {
         }
         Ok(())
     }
+}
+
+/// `git branch --move` sets the branch's log aside before it asks about the ref.
+fn return_log(repository: &Repository, branch: &str) -> Result<()> {
+    let [aside, log] =
+        ["refs/.tmp-renamed-log", branch].map(|name| repository.common_dir.join("logs").join(name));
+    if !aside.exists() || log.exists() {
+        return Ok(());
+    }
+    fs::rename(aside, log).context("restore the branch's log")
 }
 
 /// `git stash pop` strikes the last entry from the stash's log before it asks about the ref.

@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
-use std::io::Write as _;
 use std::path::Path;
 
-use accede_core::{Actor, Context, Event, Oid, Result, harness};
-use accede_git::{Git, Repository};
+use accede_core::{Actor, Event, Oid, Result, harness};
+use accede_git::{Git, Output, Repository};
 use accede_workspace::TreeLock;
 use accede_workspace::guards::{GuardState, guard_state};
 
@@ -78,14 +77,16 @@ impl Operation for Doctor {
     }
 }
 
-/// Tries the real hooks, in transactions that are prepared and then given up, so a missing guard does no harm.
+/// Tries the real hooks, with a dry run and in transactions that are given up, so a missing guard does no harm.
 fn try_guards(repository: &Repository, branch: &str, tip: &Oid) -> Result<Vec<GuardTrial>> {
     let trial = |guard: &str, tried: String, git: Option<Git>| {
         let as_agent = |git: Git| {
             let git = harness::variables().fold(git, |git, name| git.env(name, ""));
             git.as_caller().env("ACCEDE_AGENT", PROBE).env("ACCEDE_BYPASS", "").output()
         };
-        let said = git.map(as_agent).transpose()?.filter(|output| output.code != Some(0));
+        // Git's own errors give no next step, and prove nothing.
+        let is_ours = |output: &Output| output.code != Some(0) && output.stderr.contains("next: ");
+        let said = git.map(as_agent).transpose()?.filter(is_ours);
         let refusal =
             said.and_then(|said| Some(said.stderr.lines().next()?.strip_prefix("error: ")?.to_owned()));
         Ok(GuardTrial { guard: guard.to_owned(), tried, refusal })
@@ -96,11 +97,7 @@ fn try_guards(repository: &Repository, branch: &str, tip: &Oid) -> Result<Vec<Gu
     let (root, trunk) = (repository.root(), format!("refs/heads/{branch}"));
     let other = repository.scratch_commit(&repository.commit(tip)?.tree, &[tip], "A trial of the guards")?;
 
-    let mut pushed = tempfile::NamedTempFile::new().context("make a temporary file")?;
-    writeln!(pushed, "HEAD {other} {trunk} {tip}").context("write a temporary file")?;
-    let push = Git::new(root, ["hook", "run", "--to-stdin"])
-        .arg(pushed.path())
-        .args(["pre-push", "--", "origin", "origin"]);
+    let push = Git::new(root, ["push", "--dry-run", "--force", ".", &format!("{other}:{trunk}")]);
     // With no guard in front of it, the user's own pre-push hook would run.
     let push = (guard_state(repository)? == GuardState::Installed).then_some(push);
 

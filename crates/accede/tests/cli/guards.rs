@@ -75,18 +75,24 @@ fn no_command_of_an_agents_moves_the_trunk_or_leaves_its_change_behind() {
 fn nor_can_it_from_another_branch() {
     let sandbox = guarded();
     git(&sandbox.owner(), "switch --quiet side");
-    let (agent, before) = (sandbox.unit("ana", &[("a", "")]), git(&sandbox.owner(), "show-ref --heads"));
+    let agent = sandbox.unit("ana", &[("a", "")]);
+    let branches =
+        || ["show-ref --heads", "reflog main", "reflog accede/ana"].map(|words| git(&agent, words));
+    let before = branches();
     for words in [
         "branch -f main",
         "branch -D main",
         "branch -m main old",
+        "branch -M main",
+        "branch --force --move accede/ana main",
         "update-ref -d refs/heads/main",
         "push . HEAD:main",
         "fetch . HEAD:main",
     ] {
         assert!(refused(&agent, words).contains("an agent may not move main"), "{words}");
-        assert_eq!(git(&agent, "show-ref --heads"), before, "{words}");
+        assert_eq!(branches(), before, "{words}");
     }
+    git(&agent, "branch -m mine");
 }
 
 #[test]
@@ -256,6 +262,9 @@ fn doctor_shows_each_guard_refusing_and_names_what_has_never_said_no() {
     {
         assert!(said.contains(line), "{said}");
     }
+    fs::set_permissions(sandbox.project.join(".git/hooks/pre-push"), fs::Permissions::from_mode(0o644))
+        .unwrap();
+    assert!(owner.exits(1, &["doctor"])["guards"][1]["refusal"].is_null());
     owner.ok(&["guards", "remove"]);
     let trials = owner.exits(1, &["doctor"]);
     assert!(trials["guards"].as_array().unwrap().iter().all(|trial| trial["refusal"].is_null()));
