@@ -12,7 +12,7 @@ mod trial;
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use accede_core::records::{Intent, Unit};
+use accede_core::records::{Intent, Unit, UnitState};
 use accede_core::state::{Records, Select};
 use accede_core::validate::{Judgement, waits_for};
 use accede_core::{Actor, Result};
@@ -59,7 +59,14 @@ impl Engine {
     fn hold_if_incomplete(&self, actor: &Actor, work: &Work) -> Result<bool> {
         let missing = work.missing();
         if !missing.is_empty() {
-            self.record(actor, work.judge(&[waits_for(&work.task.name, &missing)]))?;
+            let mut finding = waits_for(&work.task.name, &missing);
+            if let Some(Unit { name, .. }) = work.units.iter().find(|unit| unit.state == UnitState::Returned)
+            {
+                finding.hints = vec![format!(
+                    "{name} was returned, so its author or an owner must, repaired or not: accede submit {name} --wait"
+                )];
+            }
+            self.record(actor, work.judge(&[finding]))?;
         }
         Ok(!missing.is_empty())
     }

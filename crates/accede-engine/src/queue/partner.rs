@@ -12,7 +12,7 @@ use super::pass::Pass;
 use super::{Search, in_parallel};
 use crate::checks::{Checker, Failure, Subject};
 use crate::jobs::NO_WORKER;
-use crate::plan::{Culprit, Planned, culprits, repair};
+use crate::plan::{Culprit, Planned, Work, culprits, repair};
 
 /// A task that turned a passing tree into a failing one.
 pub struct Loser {
@@ -81,9 +81,14 @@ impl Loser {
 
     pub(super) fn finding(&self, repository: &Repository, partner: Partner) -> Result<accede_core::Finding> {
         let describe = |setting: &str| self.failure.finding(Code::CheckFailed, setting);
+        let Work { task, units } = &self.planned.work;
+        let change = match units.iter().flat_map(Unit::head).count() {
+            0 | 1 => "this change".to_owned(),
+            _ => format!("the joint change of task {}", task.name),
+        };
         Ok(match partner {
-            Partner::Nobody => describe("on this change alone"),
-            Partner::Untraced => describe("with this change on the trunk"),
+            Partner::Nobody => describe(&format!("on {change} alone")),
+            Partner::Untraced => describe(&format!("with {change} on the trunk")),
             Partner::Found(culprit) => {
                 let mut finding = describe(&format!("together with {}, and passes without it", culprit.name));
                 finding.change = culprit.change(repository, &[], &finding)?;
@@ -114,7 +119,10 @@ impl Pass<'_> {
         let judge = |unit: &Unit| {
             let finding = match unit.head() {
                 Some(_) => {
-                    finding.clone().hint(repair(unit, &format!("make `{}` pass", loser.failure.run.run)))
+                    let finding =
+                        finding.clone().hint(repair(unit, &format!("make `{}` pass", loser.failure.run.run)));
+                    let unchanged = format!("if the fault is another unit's: accede submit {}", unit.name);
+                    if with_code.len() > 1 { finding.hint(unchanged) } else { finding }
                 }
                 None if with_code.is_empty() => {
                     finding.clone().hint("submit again once it passes on the trunk")

@@ -33,6 +33,20 @@ fn one_failing_unit_keeps_the_whole_task_out_and_others_pass_it() {
 }
 
 #[test]
+fn a_failed_check_is_put_down_to_the_task_and_says_who_must_submit_again() {
+    let sandbox = project("[checks.tests]\nrun = '! grep dirt web'", &[]);
+    task(&sandbox, &[]);
+    let api = sandbox.submitted("api", &[("api", "")]);
+    let web = sandbox.unit("web", &[("web", "dirt")]);
+    assert_eq!(land(&web), "returned check-failed");
+    assert!(finding(&sandbox, "api")["message"].as_str().unwrap().contains("joint change of task login"));
+    web.commit(&[("web", "")]);
+    assert_eq!(land(&web), "held depends-on");
+    assert!(finding(&sandbox, "web")["hints"][0].as_str().unwrap().ends_with("accede submit api --wait"));
+    assert_eq!(land(&api), "committed");
+}
+
+#[test]
 fn a_tasks_own_condition_refuses_it() {
     let sandbox = project("", &[]);
     task(&sandbox, &["--accept", "cmp api web"]);
