@@ -99,7 +99,7 @@ impl Claims<'_> {
         let _turn = self.take_turn()?;
         let options =
             ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
-        let fetch = self.repository.git(["fetch", "--no-recurse-submodules"]).args(options);
+        let fetch = self.repository.trusted_git(["fetch", "--no-recurse-submodules"]).args(options);
         fetch.args(["--", remote, &format!("+{PREFIX}*:{PREFIX}*")]).run().map(drop)
     }
 
@@ -139,7 +139,7 @@ impl Claims<'_> {
             return self.repository.swap_ref(&name, old, new.as_ref(), "accede: claim");
         };
         // A claim holds no code, so the user's pre-push hook has nothing to test.
-        let push = self.repository.git([
+        let push = self.repository.trusted_git([
             "push",
             "--quiet",
             "--no-verify",

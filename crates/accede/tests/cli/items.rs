@@ -95,6 +95,8 @@ fn an_expired_claim_is_taken_over_and_continues_from_the_holders_branch() {
     git(&ana, "push --quiet origin HEAD");
     ana.ok(&["item", "claim", "cart", "--for", "1ms"]);
 
+    // A relative address leads there only from the main checkout.
+    git(&bo, "remote set-url origin ../remote.git");
     let bo = bo.clone().at(bo.ok(&["start", "--next"])["workspace"].as_str().unwrap());
     assert!(bo.directory.join("half").exists());
     ana.exits(1, &["item", "claim", "cart"]);
