@@ -54,6 +54,15 @@ fn scripts_of(words: &[&str]) -> Vec<String> {
         if (in_front && word.contains('/') && !word.contains('=')) || word.ends_with(".sh") {
             scripts.push((*word).to_owned());
         }
+        match (program, rest) {
+            ("bun", [word, ..]) if *word != "test" && rest.iter().any(|word| !is_installing(word)) => {
+                scripts.push("package.json#scripts".to_owned());
+            }
+            ("deno", ["task", ..]) => {
+                scripts.extend(["deno.json#tasks", "deno.jsonc", "package.json#scripts"].map(String::from));
+            }
+            _ => {}
+        }
         match program {
             "." if !in_front => {}
             _ if INTERPRETERS.contains(&program) => scripts.extend(interpreted(rest)),
@@ -133,6 +142,8 @@ mod tests {
             ("python3 -B tools/check.py data.txt", &["tools/check.py"]),
             ("bash -euo pipefail 'my checks/run'", &["my checks/run"]),
             ("sh -c 'true;./lint'", &["lint"]),
+            ("bun run lint", &["package.json#scripts", "lint"]),
+            ("bun test", &[]),
             ("cd web && npm test", &["package.json#scripts", "web/package.json#scripts"]),
             ("pnpm install --frozen-lockfile", &[]),
             ("make -C docs -f build.mk all", &["docs/build.mk"]),
