@@ -65,7 +65,7 @@ impl Wire {
             envelope.and_then(|envelope| lock(&self.waiting).as_mut()?.remove(envelope.id.as_str()?));
         let Some(waiter) = waiter else { return Some(line) };
         // One that has timed out is already recorded as unknown.
-        let _ = waiter.send(serde_json::from_slice(&line).unwrap_or_default());
+        let _ = waiter.send(accede_core::exact_json(&line).unwrap_or_default());
         None
     }
 
