@@ -71,6 +71,14 @@ impl Engine {
         })
     }
 
+    /// Takes the ledger at this URL, if there is one, in place of the project's own.
+    pub fn use_database(&mut self, url: Option<&str>) -> Result<()> {
+        if let Some(url) = url.filter(|url| !url.is_empty()) {
+            self.ledger = Ledger::postgres_instead_of(&self.project.state_dir, url)?;
+        }
+        Ok(())
+    }
+
     /// Reads the state, without making a ledger where there is none.
     pub fn read<T>(&self, read: impl FnOnce(&dyn State) -> Result<T>) -> Result<T> {
         match &self.elsewhere {

@@ -14,6 +14,8 @@ use crate::ops::{Access, Listing, Operation};
 use crate::remote::glimpse::Glimpse;
 use crate::remote::state::RemoteState;
 
+pub(crate) const DATABASE_VARIABLE: &str = "ACCEDE_DATABASE";
+
 /// An actor on a project. Clones share the project, and can be used from several threads.
 #[derive(Clone)]
 pub struct Caller {
@@ -43,8 +45,11 @@ impl Caller {
     /// Acts as `actor` on the project that holds `directory`.
     ///
     /// Where `ACCEDE_SERVER` or the policy names a server, it asks that, and `ACCEDE_TOKEN` says who is calling.
+    /// Where `ACCEDE_DATABASE` names a database, the ledger is there.
     pub fn open(directory: &Path, actor: Actor) -> Result<Self> {
-        Self::new(Engine::open(directory)?, directory, actor)
+        let mut engine = Engine::open(directory)?;
+        engine.use_database(variable(DATABASE_VARIABLE).as_deref())?;
+        Self::new(engine, directory, actor)
     }
 
     /// Like [`Self::open`], with an engine that is already open.

@@ -5,7 +5,8 @@ use std::io::IsTerminal;
 use accede_core::Result;
 use clap::Subcommand;
 
-use super::worker::{GuardCall, StartCommand};
+use super::guard::GuardCall;
+use super::start::StartCommand;
 use super::{Invocation, watch};
 use crate::ops::review::{Review, Reviewed};
 use crate::ops::{self, Exit};

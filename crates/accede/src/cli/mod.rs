@@ -3,13 +3,14 @@
 mod annotate;
 mod commands;
 mod generate;
+mod guard;
 mod observe;
 mod output;
 mod progress;
 mod rpc;
 mod servers;
+mod start;
 mod watch;
-mod worker;
 
 use std::error::Error as _;
 use std::path::{Path, PathBuf};
@@ -55,7 +56,7 @@ struct Options {
         long,
         global = true,
         value_name = "URL",
-        env = "ACCEDE_DATABASE",
+        env = crate::caller::DATABASE_VARIABLE,
         hide_env_values = true,
         hide_short_help = true
     )]
@@ -111,9 +112,7 @@ fn usage_error(error: &clap::Error) -> ExitCode {
 impl Options {
     fn engine(&self, directory: &Path) -> Result<Engine> {
         let mut engine = Engine::open(directory)?;
-        if let Some(url) = self.database.as_ref().filter(|url| !url.is_empty()) {
-            engine.ledger = accede_ledger::Ledger::postgres_instead_of(&engine.project.state_dir, url)?;
-        }
+        engine.use_database(self.database.as_deref())?;
         engine.replacing_policy = self.replace_policy;
         Ok(engine)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use accede_core::policy::POLICY_FILE;
-use accede_core::records::{TrunkPosition, Unit, UnitState};
+use accede_core::records::{TrunkPosition, Unit};
 use accede_core::state::{Records, Select};
 use accede_core::{Oid, Result};
 use accede_engine::{Engine, Project};
@@ -48,6 +48,7 @@ impl<'a> Scene<'a> {
                 || !engine.ledger.is_new()
                 || engine.project.root.join(POLICY_FILE).exists()
             {
+                engine.use_database(std::env::var(crate::caller::DATABASE_VARIABLE).ok().as_deref())?;
                 // Looking for a server would mean reading the policy from git, and a scene writes to no ledger.
                 let caller = Caller::alone(engine, top, worker.actor.clone())?;
                 let found = caller.unit_here().inspect_err(super::hook::complain);
@@ -104,7 +105,7 @@ impl<'a> Scene<'a> {
 
     /// This tree's unit, unless it has committed or was withdrawn.
     pub fn live_unit(&self) -> Option<&Unit> {
-        self.unit.as_ref().filter(|unit| !matches!(unit.state, UnitState::Committed | UnitState::Withdrawn))
+        self.unit.as_ref().filter(|unit| !unit.state.is_over())
     }
 
     pub fn trail(&self) -> Option<Trail> {

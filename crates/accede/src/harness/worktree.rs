@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use accede_core::records::UnitState;
 use accede_core::{Actor, Error, Result};
 use accede_workspace::TreeLock;
 
@@ -31,7 +30,7 @@ pub fn create(payload: &Payload, wanted: &str) -> Result<PathBuf> {
                     .ok_or_else(|| Error::failed("no-workspace", "the unit has no workspace"));
             }
             Err(error) => return Err(error),
-            Ok(Shown::Unit(unit)) if !matches!(unit.state, UnitState::Committed | UnitState::Withdrawn) => {
+            Ok(Shown::Unit(unit)) if !unit.state.is_over() => {
                 if let Some(top) = unit.workspace.filter(|top| top.join(".git").exists()) {
                     TreeLock::of(&top)?.take(caller.engine.project.repository()?, &worker.actor, None)?;
                     return Ok(top);

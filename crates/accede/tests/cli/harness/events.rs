@@ -212,3 +212,15 @@ fn what_an_agent_read_reaches_the_ledger_when_it_submits() {
     session.shell.ok(&["submit"]);
     assert_eq!(sandbox.owner().ok(&["observed", "work"])["reads"], json!(["auth.py"]));
 }
+
+#[test]
+fn a_hook_uses_the_database_that_the_environment_names() {
+    let sandbox = project();
+    let url = accede_testkit::Postgres::shared().new_database();
+    let session = Session::new(&sandbox, "mine");
+    let payload = session.payload("WorktreeCreate", json!({"name": "cart"})).to_string();
+    let made =
+        run_hook(&session.hooks.clone().with("ACCEDE_DATABASE", &url), &["claude"], payload.as_bytes());
+    let unit = sandbox.owner().with("ACCEDE_DATABASE", &url).ok(&["status", "cart"]);
+    assert_eq!(unit["workspace"], String::from_utf8(made.stdout).unwrap().trim_end());
+}

@@ -1,7 +1,6 @@
-//! The two commands that only the command line has: supervising an agent, and answering a git hook.
+//! `start`, which on the command line can also supervise an agent.
 
-use accede_core::{Context, Result};
-use accede_workspace::guards::HookCall;
+use accede_core::Result;
 
 use super::Invocation;
 use crate::ops::Exit;
@@ -16,13 +15,6 @@ pub struct StartCommand {
     supervision: Supervision,
 }
 
-#[derive(clap::Args)]
-pub struct GuardCall {
-    hook: String,
-    git_process: u32,
-    identity: String,
-}
-
 impl StartCommand {
     pub(super) fn run(&self, invocation: &Invocation) -> Result<Exit> {
         let supervised = match self.supervision.command.is_empty() {
@@ -35,15 +27,5 @@ impl StartCommand {
         invocation.spinner.stop();
         invocation.output.report(&supervised)?;
         Ok(supervised.exit())
-    }
-}
-
-impl GuardCall {
-    pub(super) fn run(&self, invocation: &Invocation) -> Result<Exit> {
-        let mut input = Vec::new();
-        std::io::copy(&mut std::io::stdin(), &mut input).context("read what git sent")?;
-        let (Self { hook, git_process, identity }, input) = (self, &String::from_utf8_lossy(&input));
-        invocation.caller()?.answer_guard(&HookCall { hook, git_process: *git_process, identity, input })?;
-        Ok(Exit::Done)
     }
 }
