@@ -103,8 +103,9 @@ pub fn update(path: &Path, trunk: &Oid, trunk_name: &str) -> Result<Vec<String>>
     if output.code == Some(0) || !conflicts.is_empty() {
         return Ok(conflicts);
     }
-    let error =
-        Error::refused("update-refused", format!("git did not merge {trunk_name}: {}", output.stderr));
+    // Git's advice is to stash, which an agent may not.
+    let said = output.stderr.split("\nPlease commit your changes or stash").next().unwrap_or_default();
+    let error = Error::refused("update-refused", format!("git did not merge {trunk_name}: {said}"));
     Err(match uncommitted(path)?.is_empty() {
         true => error,
         false => error.hint("commit your work first: git add -A && git commit, then accede update"),

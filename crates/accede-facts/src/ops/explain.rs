@@ -100,7 +100,8 @@ impl Facts {
         let event = |line: &str| match line.split('\0').collect::<Vec<_>>()[..] {
             [commit, time, writer, summary] => Some(Event {
                 commit: Oid::new(commit),
-                time: time.into(),
+                // Git before 2.45 spells UTC as an offset.
+                time: time.replace("+00:00", "Z"),
                 writer: writer.into(),
                 summary: summary.into(),
             }),
