@@ -6,6 +6,7 @@
 mod batch;
 mod bulk;
 mod command;
+mod hidden;
 mod history;
 mod layout;
 mod look;
@@ -22,7 +23,8 @@ mod version;
 
 pub use batch::{Batch, ObjectKind};
 pub use command::{Git, Output, REPOSITORY_VARIABLES};
-pub use look::{Found, git_dir_of, look};
+pub use hidden::hidden_edits;
+pub use look::{Found, git_dir_of, look, may_hide_edits};
 pub use merge::Merge;
 pub use objects::{Commit, Object};
 pub use places::{Worktree, lock};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use accede_core::{Oid, Result};
-use accede_git::{Git, Repository};
+use accede_git::{Git, Repository, hidden_edits};
 
 use crate::scratch_index::ScratchIndex;
 
@@ -20,7 +20,7 @@ impl Snapshot {
         let index = ScratchIndex::copy_from(&tree.git_dir)?;
         let git = |arguments: &[&'static str]| index.used_by(tree.durable_git(arguments.iter().copied()));
         let staged = git(&["write-tree"]).text().ok().map(Oid::new);
-        let hidden = hidden_edits(tree)?;
+        let hidden = hidden_edits(tree.work_tree.as_ref().unwrap_or(&tree.git_dir), &[])?;
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !hidden.is_empty())
         {
             git(&["update-index", flag, "--"]).args(&hidden).run()?;
@@ -57,20 +57,4 @@ impl Snapshot {
         Git::new(top, ["read-tree", "--reset", "-u", &self.files]).run()?;
         Git::new(top, ["read-tree", "--reset", self.staged.as_deref().unwrap_or("HEAD")]).run().map(drop)
     }
-}
-
-/// Edited files that `git status` does not show, because they are marked as unchanged or as not checked out.
-pub(crate) fn hidden_edits(tree: &Repository) -> Result<Vec<String>> {
-    let mut edited = Vec::new();
-    for row in tree.git(["ls-files", "-v", "--stage", "-z"]).fields()? {
-        let Some((details, path)) = row.split_once('\t').filter(|_| row.starts_with(['h', 'S', 's'])) else {
-            continue;
-        };
-        if tree.work_tree.as_ref().is_some_and(|top| top.join(path).is_file())
-            && !details.contains(&tree.git(["hash-object", "--", path]).text()?)
-        {
-            edited.push(path.to_owned());
-        }
-    }
-    Ok(edited)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use accede_core::{Change, Code, Finding, Oid, Result};
-use accede_git::{Git, Repository};
+use accede_git::{Git, Repository, hidden_edits, may_hide_edits};
 
 use super::GitTrunk;
 use crate::queue::Pause;
@@ -78,8 +78,20 @@ fn overlap(checkout: &Path, changes: &[Change]) -> Result<BTreeSet<String>> {
     busy.extend(
         rows.iter().filter_map(|row| row.get(3..)).filter(|path| paths.contains(path)).map(String::from),
     );
+    busy.extend(hidden(checkout, changes)?);
     busy.extend(in_the_way(checkout, changes)?);
     Ok(busy)
+}
+
+/// The changed paths with an edit that neither `git status` nor `git diff` shows.
+fn hidden(checkout: &Path, changes: &[Change]) -> Result<Vec<String>> {
+    if !changes.iter().find_map(|change| change.old.as_ref()).is_some_and(|id| may_hide_edits(checkout, id)) {
+        return Ok(Vec::new());
+    }
+    let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let mut edited = hidden_edits(checkout, if paths.len() <= MOST_NAMED { &paths } else { &[] })?;
+    edited.retain(|path| paths.contains(&path.as_str()));
+    Ok(edited)
 }
 
 /// The new paths where an untracked or ignored file stands. Git would overwrite the ignored ones.
@@ -131,7 +143,8 @@ fn follow_around_edits(checkout: &Path, changes: &[Change], old: &Oid, new: &Oid
         let git = Git::new(checkout, ["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff"]);
         Ok(git.args(arguments).arg("--").fields()?.into_iter().collect())
     };
-    let (staged, edited) = (differing(&["--cached", old])?, differing(&[old])?);
+    let (staged, mut edited) = (differing(&["--cached", old])?, differing(&[old])?);
+    edited.extend(hidden(checkout, changes)?);
     let occupied: BTreeSet<String> = in_the_way(checkout, changes)?.into_iter().collect();
     let unstaged = changes.iter().filter(|change| !staged.contains(&change.path));
     let is_kept = |change: &&Change| {

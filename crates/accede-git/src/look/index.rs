@@ -5,6 +5,8 @@ pub struct Index<'a> {
     pub entries: Vec<Entry<'a>>,
     /// The tree that these entries make, as git last worked it out.
     pub tree: &'a [u8],
+    /// Whether any entry is marked `assume-unchanged` or `skip-worktree`.
+    pub has_marks: bool,
 }
 
 pub struct Entry<'a> {
@@ -24,6 +26,7 @@ pub struct Stamp {
 }
 
 const STAT_LENGTH: usize = 40;
+const ASSUME_UNCHANGED: u16 = 0x8000;
 const HAS_MORE_FLAGS: u16 = 0x4000;
 const MERGE_STAGE: u16 = 0x3000;
 const INTENT_TO_ADD: u8 = 0x20;
@@ -36,6 +39,7 @@ impl<'a> Index<'a> {
             return None;
         }
         let mut entries = Vec::with_capacity((word(header, 2) as usize).min(rest.len() / STAT_LENGTH));
+        let mut has_marks = false;
         for _ in 0..word(header, 2) {
             let (stat, tail) = rest.split_at_checked(STAT_LENGTH)?;
             let (id, tail) = tail.split_at_checked(id_length)?;
@@ -45,6 +49,7 @@ impl<'a> Index<'a> {
             if flags & MERGE_STAGE != 0 || more.first().is_some_and(|more| more & INTENT_TO_ADD != 0) {
                 return None;
             }
+            has_marks |= flags & (ASSUME_UNCHANGED | HAS_MORE_FLAGS) != 0;
             let path = std::ffi::CStr::from_bytes_until_nul(tail).ok()?.to_bytes();
             entries.push(Entry { path, id, stat });
             rest = rest.get((rest.len() - tail.len() + path.len() + 1).next_multiple_of(8)..)?;
@@ -65,7 +70,7 @@ impl<'a> Index<'a> {
             }
             rest = tail;
         }
-        Some(Self { entries, tree: tree? })
+        Some(Self { entries, tree: tree?, has_marks })
     }
 }
 

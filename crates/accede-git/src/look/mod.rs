@@ -38,3 +38,9 @@ pub fn look(top: &Path, head_tree: &str, is_fresh: bool) -> Option<Found> {
     }
     Some(found)
 }
+
+/// Whether [`crate::hidden_edits`] could find any. `id` is any object id of the repository, for its length.
+pub fn may_hide_edits(top: &Path, id: &str) -> bool {
+    let bytes = git_dir_of(top).and_then(|git_dir| fs::read(git_dir.join("index")).ok()).unwrap_or_default();
+    Index::parse(&bytes, id.len() / 2).is_none_or(|index| index.has_marks)
+}

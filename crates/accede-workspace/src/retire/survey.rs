@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use accede_core::{Oid, Result};
-use accede_git::Repository;
+use accede_git::{Repository, hidden_edits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,6 @@ use super::Retirement;
 use super::ignored::unique_ignored;
 use crate::files::open_tree;
 use crate::processes::Processes;
-use crate::snapshot::hidden_edits;
 use crate::uncommitted::status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -101,7 +100,7 @@ impl Survey {
 
         let ignored: Vec<String> =
             self.ignored.iter().map(|path| format!("{} (ignored)", path.display())).collect();
-        for subject in changed.iter().cloned().chain(hidden_edits(tree)?).chain(ignored) {
+        for subject in changed.iter().cloned().chain(hidden_edits(top, &[])?).chain(ignored) {
             self.note(Question::Uncommitted, subject);
         }
         Ok(inner.into_iter().map(str::to_owned).collect())

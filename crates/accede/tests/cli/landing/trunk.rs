@@ -126,3 +126,22 @@ fn with_the_remote_out_of_reach_work_goes_on_and_nothing_is_lost() {
     sandbox.owner().ok(&["land"]);
     assert_eq!(sandbox.verdict("a"), "committed");
 }
+
+#[test]
+fn an_edit_that_git_is_told_to_overlook_is_never_overwritten() {
+    for mark in ["--assume-unchanged", "--skip-worktree"] {
+        let sandbox = project("", &[("settings", "1"), ("other", "1")]);
+        let (owner, worker) = (sandbox.owner(), sandbox.unit("a", &[("settings", "2")]));
+        owner.write(&[("settings", "mine")]).git(&["update-index", mark, "settings"]);
+        assert_eq!(land(&worker), "held trunk-busy");
+        assert_eq!(land(&sandbox.unit("clear", &[("other", "2")])), "committed");
+        assert_eq!(sh(&owner, "cat settings other"), "mine2");
+
+        // Nor is one that is made after the decision.
+        owner.write(&[("settings", "1")]);
+        let hook = "! grep -q refs/heads/main || printf later > $SANDBOX/shop/settings";
+        executable(&owner, ".git/hooks/reference-transaction", hook);
+        assert_eq!(land(&worker), "committed");
+        assert_eq!(sh(&owner, "cat settings"), "later");
+    }
+}
