@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use accede_core::{Change, Code, Finding, Oid, Result};
-use accede_git::{Git, Repository, hidden_edits, may_hide_edits};
+use accede_git::{Git, Repository, Worktree, git_dir_of, hidden_edits, may_hide_edits};
 
 use super::GitTrunk;
 use crate::queue::Pause;
@@ -18,19 +18,38 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 impl GitTrunk<'_> {
     pub(super) fn checkouts(&self) -> Result<Vec<PathBuf>> {
-        if self.is_remote() {
-            return Ok(Vec::new());
-        }
-        let worktrees = self.repository.worktrees()?.into_iter();
-        let on_trunk = worktrees.filter(|worktree| worktree.branch.as_ref() == Some(&self.branch));
-        Ok(on_trunk.map(|worktree| worktree.path).filter(|path| path.join(".git").exists()).collect())
+        Ok(self.worktrees()?.into_iter().filter(|tree| self.is_on(tree)).map(|tree| tree.path).collect())
+    }
+
+    /// The worktrees that a move of the trunk could concern.
+    fn worktrees(&self) -> Result<Vec<Worktree>> {
+        if self.is_remote() { Ok(Vec::new()) } else { self.repository.worktrees() }
+    }
+
+    fn is_on(&self, tree: &Worktree) -> bool {
+        tree.branch.as_ref() == Some(&self.branch) && tree.path.join(".git").exists()
+    }
+
+    /// A rebase detaches the head, and `git rebase --abort` puts the branch back whatever has landed since.
+    fn is_rebased_in(&self, tree: &Worktree) -> bool {
+        let git_dir = tree.branch.is_none().then(|| git_dir_of(&tree.path)).flatten();
+        git_dir.is_some_and(|git_dir| {
+            let names = ["rebase-merge/head-name", "rebase-apply/head-name"].map(|file| git_dir.join(file));
+            names.iter().flat_map(fs::read_to_string).any(|name| name.trim_end() == self.branch)
+        })
     }
 
     /// A `trunk-busy` finding for each path that landing `changes` would overwrite in a checkout,
     /// and one with no path for a checkout that cannot follow at all.
     pub fn busy(&self, changes: &[Change]) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        for checkout in self.checkouts()? {
+        let worktrees = self.worktrees()?;
+        for tree in worktrees.iter().filter(|tree| self.is_rebased_in(tree)) {
+            let message = format!("{} is being rebased in {}", self.name, tree.path.display());
+            let finding = Finding::block(Code::TrunkBusy, &self.name, message);
+            findings.push(finding.hint("finish or abort that rebase, then: accede land"));
+        }
+        for checkout in worktrees.into_iter().filter(|tree| self.is_on(tree)).map(|tree| tree.path) {
             if let Some(lock) = lasting_lock(&checkout)? {
                 let message = format!("a git command is at work in {}", checkout.display());
                 let hint =

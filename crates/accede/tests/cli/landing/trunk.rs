@@ -145,3 +145,15 @@ fn an_edit_that_git_is_told_to_overlook_is_never_overwritten() {
         assert_eq!(sh(&owner, "cat settings"), "later");
     }
 }
+
+#[test]
+fn nothing_lands_on_a_trunk_that_is_being_rebased() {
+    let sandbox = project("", &[]);
+    let (owner, worker) = (sandbox.owner(), sandbox.unit("a", &[("a", "theirs")]));
+    owner.commit(&[("second", "")]);
+    sh(&owner, "! git rebase --exec false HEAD~");
+    assert_eq!(land(&worker), "held trunk-busy");
+    owner.git(&["rebase", "--abort"]);
+    assert_eq!(land(&worker), "committed");
+    assert_eq!(sh(&owner, "cat a"), "theirs");
+}
