@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use accede_core::{Oid, Result};
-use accede_git::{Git, Repository, hidden_edits};
+use accede_git::{Git, Repository};
 
 use crate::scratch_index::ScratchIndex;
 
@@ -16,14 +16,19 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// What `git add --all` would take. An edit that git is told to overlook, often a local password, stays out.
     pub fn take(tree: &Repository) -> Result<Self> {
+        Self::including(tree, &[])
+    }
+
+    /// Like [`Self::take`], with these [`accede_git::hidden_edits`] too.
+    pub(crate) fn including(tree: &Repository, hidden: &[String]) -> Result<Self> {
         let index = ScratchIndex::copy_from(&tree.git_dir)?;
         let git = |arguments: &[&'static str]| index.used_by(tree.durable_git(arguments.iter().copied()));
         let staged = git(&["write-tree"]).text().ok().map(Oid::new);
-        let hidden = hidden_edits(tree.work_tree.as_ref().unwrap_or(&tree.git_dir), &[])?;
         for flag in ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !hidden.is_empty())
         {
-            git(&["update-index", flag, "--"]).args(&hidden).run()?;
+            git(&["update-index", flag, "--"]).args(hidden).run()?;
         }
         git(&["add", "--all", "--sparse"]).run()?;
         Ok(Self { staged, files: Oid::new(git(&["write-tree"]).text()?) })

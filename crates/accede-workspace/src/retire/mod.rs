@@ -97,7 +97,7 @@ impl Retirement<'_> {
             let top = self.path.join(&survey.place);
             let stamp = |name| top.join(name).symlink_metadata().and_then(|file| file.modified()).ok();
             Ok(Contents {
-                snapshot: Snapshot::take(&open_tree(&top)?)?,
+                snapshot: Snapshot::including(&open_tree(&top)?, &accede_git::hidden_edits(&top, &[])?)?,
                 ignored: survey.ignored.iter().map(stamp).collect(),
             })
         };

@@ -134,3 +134,15 @@ fn a_warning_names_its_paths_from_the_top_however_they_were_typed() {
     let warned = owner.ok(&["tree", "warn", "../file", "other", "--reason", "broken on purpose"]);
     assert_eq!(warned["trees"][0]["warnings"][0]["paths"], serde_json::json!(["file", "folder/other"]));
 }
+
+#[test]
+fn an_edit_that_git_is_told_to_overlook_is_not_carried() {
+    for mark in ["--assume-unchanged", "--skip-worktree"] {
+        let sandbox = Sandbox::repository(&[("settings", "none"), ("notes", "")]);
+        let owner = sandbox.owner();
+        owner.write(&[("settings", "password"), ("notes", "mine")]).git(&["update-index", mark, "settings"]);
+        let started = owner.ok(&["start", "mine", "--carry", "."]);
+        assert_eq!(fs::read_to_string(owner.directory.join("settings")).unwrap(), "password");
+        assert_eq!(git(&owner.at(started["workspace"].as_str().unwrap()), "status --porcelain"), " M notes");
+    }
+}
