@@ -6,6 +6,7 @@ use std::path::Path;
 use accede_core::{Error, Oid, Result};
 use accede_git::Git;
 
+use crate::copy::refuse_exposed;
 use crate::files::{open_tree, remove_if_present};
 use crate::{Processes, uncommitted};
 
@@ -53,6 +54,7 @@ pub fn commit_found(path: &Path, found: &[String], message: &str) -> Result<()> 
                 "remove {nested}.git to commit its files, or ignore it, or add it as a submodule"
             )));
     }
+    refuse_exposed(path, found)?;
     Git::new(path, ["add", "--all"]).run()?;
     // The index nearly always settles it, which spares a look at every file.
     let is_staged =

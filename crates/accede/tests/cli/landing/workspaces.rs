@@ -49,3 +49,17 @@ fn an_existing_branch_is_adopted_with_the_worktree_that_it_has() {
     assert_eq!(refusal(&agent, 1, &["start", "b", "--branch", "feature"]), "name-taken");
     assert_eq!(land(&agent.at("../elsewhere")), "committed");
 }
+
+#[test]
+fn a_copied_secret_that_is_no_longer_ignored_is_not_swept_into_a_commit() {
+    let sandbox = project("[workspace]\ncopy = ['.env']", &[(".gitignore", ".env\n")]);
+    sandbox.owner().write(&[(".env", "secret")]);
+    let worker = sandbox.unit("a", &[]);
+    worker.write(&[(".gitignore", "node_modules\n")]);
+    assert_eq!(refusal(&worker, 1, &["submit", "--commit", "Scaffold"]), "commit-refused");
+    assert_eq!(worker.git(&["ls-files", ".env"]), "");
+
+    // Once its author has chosen to track it, it is a file like any other.
+    worker.commit(&[(".env", "plain")]);
+    worker.write(&[(".env", "plainer")]).ok(&["submit", "--commit", "Scaffold"]);
+}
