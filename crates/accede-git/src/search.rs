@@ -10,7 +10,16 @@ impl Repository {
     /// `patterns` such as `*.go` limit the search; with none it covers every file.
     pub fn files_with(&self, tree: &str, needles: &[&str], patterns: &[String]) -> Result<Vec<String>> {
         let output = self
-            .git(["grep", "-I", "-F", "-l", "-z", "--no-color", "--full-name", "--no-recurse-submodules"])
+            .trusted_git([
+                "grep",
+                "-I",
+                "-F",
+                "-l",
+                "-z",
+                "--no-color",
+                "--full-name",
+                "--no-recurse-submodules",
+            ])
             .args(["-f", "-", tree, "--"])
             .args(patterns)
             .stdin(needles.join("\n"))

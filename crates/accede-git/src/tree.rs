@@ -77,7 +77,8 @@ impl Repository {
 
     /// A unified diff for a reader, of the given paths or of everything.
     pub fn patch(&self, old: &str, new: &str, paths: &[&str]) -> Result<String> {
-        self.git(["diff-tree", "-r", "-p", "-M", "--no-color", old, new]).paths(paths).text()
+        // In a workspace, its own attributes could have the change shown as binary.
+        self.trusted_git(["diff-tree", "-r", "-p", "-M", "--no-color", old, new]).paths(paths).text()
     }
 }
 

@@ -134,3 +134,10 @@ fn the_reviewers_script_is_the_trunks() {
     assert_eq!(land(&sly), "held review-needed policy-change");
     assert_eq!(runs(&sandbox), 1);
 }
+
+#[test]
+fn a_workspaces_attributes_hide_nothing_from_the_reviewer() {
+    let sandbox = project("", &[]);
+    let worker = sandbox.submitted("a", &[(".gitattributes", "* -diff\n"), ("code", "a line\n")]);
+    assert!(worker.plain(&["review", "a"]).contains("+a line"));
+}
