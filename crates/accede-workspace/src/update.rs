@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use accede_core::{Error, Oid, Result};
-use accede_git::Git;
+use accede_git::{Git, git_dir_of};
 
 use crate::copy::refuse_exposed;
 use crate::files::{open_tree, remove_if_present};
@@ -12,9 +12,7 @@ use crate::{Processes, uncommitted};
 
 /// Refuses a workspace whose HEAD is only a stop on the way, and so holds part of the work.
 pub fn require_finished(path: &Path) -> Result<()> {
-    // Read by hand, which spares every submit a process.
-    let pointer = fs::read_to_string(path.join(".git")).unwrap_or_default();
-    let git_dir = path.join(pointer.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
+    let Some(git_dir) = git_dir_of(path) else { return Ok(()) };
     let operations = [
         ("rebase-merge", "rebase"),
         ("rebase-apply", "rebase or am"),
