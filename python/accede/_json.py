@@ -11,10 +11,23 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-AS_TEXT = (Decimal, PurePath, UUID)
+AS_TEXT = (PurePath, UUID)
+FLOAT_DIGITS = 15
+
+
+def _number(value: Decimal) -> int | float | str:
+    """One spelling for each value, so that equal calls are one effect: text if a float would round it."""
+    if not value.is_finite():
+        raise TypeError(f"{value} cannot be written as JSON")
+    text = f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+    if len(text.replace(".", "").lstrip("-0")) > FLOAT_DIGITS:
+        return text
+    return float(text) if "." in text else int(text)
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return _number(value)
     if isinstance(value, AS_TEXT):
         return str(value)
     if isinstance(value, date | time):
@@ -58,6 +71,8 @@ def revive(kind: Any, value: Any) -> Any:
 
 
 def _revive_class(kind: Any, value: Any) -> Any:
+    if issubclass(kind, Decimal):
+        return kind(str(value))
     if issubclass(kind, (*AS_TEXT, Enum)):
         return kind(value)
     if issubclass(kind, date | time):

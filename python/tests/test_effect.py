@@ -226,3 +226,20 @@ def test_misuse_is_named():
         accede.effect("note")(lambda: unawaited)()
     unawaited.close()
     assert states() == ["unknown"]
+
+
+def test_decimals_are_numbers_to_the_policy(project):
+    with (project / "accede.toml").open("a") as policy:
+        policy.write('[effects.ship]\ncaller = true\napproval = "args.fee > args.price"\n')
+        policy.write('spends = { budget = "launch", amount = "args.price + args.fee" }\n')
+    shipped = []
+
+    @accede.effect("ship")
+    def ship(price, fee):
+        shipped.append(price)
+
+    for price in (Decimal("20.0"), Decimal("20.00"), 20):
+        ship(price, Decimal("4.99"))
+    with pytest.raises(accede.Held):
+        ship(Decimal("20.00"), Decimal("100.00"))
+    assert (len(shipped), spent()) == (1, "24.99")

@@ -1,5 +1,8 @@
 //! Arithmetic as on paper. CEL's own would make 0.1 + 0.2 exceed 0.3, and 1999 / 100 be 19, and these are often money.
 
+use std::cmp::Ordering;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use cel::common::ast::{CallExpr, Expr, operators};
 use cel::common::types::DYN_TYPE;
 use cel::common::value::{CowVal, Val};
@@ -13,6 +16,14 @@ const MOST_PLACES: u32 = Decimal::MAX_SCALE / 2;
 type Calculated = Result<Value, ExecutionError>;
 type Operator = (&'static str, fn(Decimal, Decimal) -> Option<Decimal>, fn(Value, Value) -> Calculated);
 
+type Comparison = (&'static str, fn(Ordering) -> bool);
+
+const COMPARISONS: [Comparison; 4] = [
+    (operators::LESS, Ordering::is_lt),
+    (operators::LESS_EQUALS, Ordering::is_le),
+    (operators::GREATER, Ordering::is_gt),
+    (operators::GREATER_EQUALS, Ordering::is_ge),
+];
 const OPERATORS: [Operator; 5] = [
     (operators::ADD, Decimal::checked_add, |left, right| left + right),
     (operators::SUBSTRACT, Decimal::checked_sub, |left, right| left - right),
@@ -23,44 +34,84 @@ const OPERATORS: [Operator; 5] = [
 
 pub fn add_to(environment: &mut Env) -> Result<(), DeclarationError> {
     for operator @ (symbol, ..) in OPERATORS {
-        // An operator cannot be overloaded, so each use of one is parsed as a call.
-        environment.add_macro(Macro::global(symbol, 2, move |helper, _, args| {
-            let call = CallExpr { func_name: format!("@{symbol}"), target: None, args: std::mem::take(args) };
-            Ok(Some(helper.next_expr(Expr::Call(call))))
-        }))?;
-        declare(environment, &format!("@{symbol}"), move |left, right| calculate(operator, left, right))?;
+        replace(environment, symbol, move |[left, right]| calculate(operator, left, right))?;
     }
-    declare(environment, "round", round)
+    for (symbol, holds) in COMPARISONS {
+        replace(environment, symbol, move |[left, right]| {
+            compare(left, right).map(|order| holds(order).into())
+        })?;
+    }
+    declare(environment, "round", |[value, places]| round(value, places))?;
+    declare(environment, "sum", |[list]| match list {
+        Value::List(items) => {
+            items.iter().try_fold(0.into(), |sum, item| calculate(OPERATORS[0], sum, item.clone()))
+        }
+        _ => Err(ExecutionError::function_error("sum", "it takes a list of numbers")),
+    })
 }
 
-fn declare(
+/// An operator cannot be overloaded, so each use of it is parsed as a call, named with an `@` in front.
+fn replace(
+    environment: &mut Env,
+    symbol: &'static str,
+    function: impl Function<2>,
+) -> Result<(), DeclarationError> {
+    environment.add_macro(Macro::global(symbol, 2, move |helper, _, args| {
+        let call = CallExpr { func_name: format!("@{symbol}"), target: None, args: std::mem::take(args) };
+        Ok(Some(helper.next_expr(Expr::Call(call))))
+    }))?;
+    declare(environment, &format!("@{symbol}"), function)
+}
+
+trait Function<const N: usize>:
+    Fn([Value; N]) -> Calculated + Send + Sync + UnwindSafe + RefUnwindSafe + 'static
+{
+}
+impl<const N: usize, F: Fn([Value; N]) -> Calculated + Send + Sync + UnwindSafe + RefUnwindSafe + 'static>
+    Function<N> for F
+{
+}
+
+fn declare<const N: usize>(
     environment: &mut Env,
     name: &str,
-    function: impl Fn(Value, Value) -> Calculated
-    + Send
-    + Sync
-    + std::panic::UnwindSafe
-    + std::panic::RefUnwindSafe
-    + 'static,
+    function: impl Function<N>,
 ) -> Result<(), DeclarationError> {
-    environment.add_overload_with(name, name, vec![DYN_TYPE, DYN_TYPE], move |args| {
-        let result = function(args[0].as_ref().try_into()?, args[1].as_ref().try_into()?)?;
+    environment.add_overload_with(name, name, Vec::from([DYN_TYPE; N]), move |args| {
+        let values =
+            args.iter().map(|argument| argument.as_ref().try_into()).collect::<Result<Vec<Value>, _>>()?;
+        let result = function(values.try_into().expect("an overload gets as many arguments as it declares"))?;
         Box::<dyn Val>::try_from(result).map(CowVal::Owned)
     })
 }
 
 fn calculate((symbol, exact, plain): Operator, left: Value, right: Value) -> Calculated {
-    let short = |value| decimal(value).filter(|decimal| decimal.scale() <= MOST_PLACES);
-    if [operators::DIVIDE, operators::MODULO].contains(&symbol) && short(&right) == Some(Decimal::ZERO) {
+    let decimals = decimal(&left).zip(decimal(&right));
+    if let (operators::ADD, Value::String(one), Value::String(other), Some(_)) =
+        (symbol, &left, &right, decimals)
+    {
+        let message = format!(
+            "{one:?} and {other:?} are text: add them with sum([a, b]), or join them with a separator"
+        );
+        return Err(ExecutionError::function_error("+", message));
+    }
+    if [operators::DIVIDE, operators::MODULO].contains(&symbol) && decimal(&right) == Some(Decimal::ZERO) {
         return Err(ExecutionError::DivisionByZero(left));
     }
-    match (short(&left).zip(short(&right)).and_then(|(left, right)| number(exact(left, right)?)), left, right)
-    {
+    let short = decimals.filter(|(left, right)| left.scale().max(right.scale()) <= MOST_PLACES);
+    match (short.and_then(|(left, right)| number(exact(left, right)?)), left, right) {
         (Some(result), ..) => Ok(result),
         (None, Value::Int(left), right @ Value::Float(_)) => plain(Value::Float(left as f64), right),
         (None, left @ Value::Float(_), Value::Int(right)) => plain(left, Value::Float(right as f64)),
         (None, left, right) => plain(left, right),
     }
+}
+
+fn compare(left: Value, right: Value) -> Result<Ordering, ExecutionError> {
+    let has_text = [&left, &right].iter().any(|value| matches!(value, Value::String(_)));
+    let as_numbers = || Some(decimal(&left)?.cmp(&decimal(&right)?));
+    let order = has_text.then(as_numbers).flatten().or_else(|| left.partial_cmp(&right));
+    order.filter(|_| left != Value::Null).ok_or(ExecutionError::ValuesNotComparable(left, right))
 }
 
 fn round(value: Value, places: Value) -> Calculated {
@@ -74,10 +125,15 @@ fn round(value: Value, places: Value) -> Calculated {
 }
 
 /// A float stands for the shortest decimal that reads as it, which is what was written.
+/// Money often comes as text, so text that is only a numeral stands for its number.
 fn decimal(value: &Value) -> Option<Decimal> {
     match value {
         Value::Int(whole) => Some((*whole).into()),
         Value::Float(float) => float.to_string().parse().ok(),
+        Value::String(text) => {
+            let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+            text.trim_start_matches('-').split('.').all(is_digits).then(|| text.parse().ok())?
+        }
         _ => None,
     }
 }
@@ -115,11 +171,26 @@ mod tests {
             ("[1, 2].map(n, n * 0.1 + 0.2)", json!([0.3, 0.4])),
             ("9007199254740993 + 2", json!(9_007_199_254_740_995_i64)),
             ("[1e300 * 2, 2 * 1e-300]", json!([2e300, 2e-300])),
+            (
+                "['19.99' * 3, '4.99' + 9000, sum(['20', '5', 0.1]), sum([])]",
+                json!([59.97, 9004.99, 25.1, 0]),
+            ),
+            ("'1000.00' > '20.00' && '19.99' < 20 && 2 >= 1.5 && 'b' > 'a'", json!(true)),
+            ("'2027-01-31' < '2027-02-01' ? '12' + '-' + '3' : ''", json!("12-3")),
             ("['a' + 'b'] + ['c']", json!(["ab", "c"])),
         ] {
             assert_eq!(evaluate(source), Ok(expected), "{source}");
         }
-        for source in ["1 / 0", "1.5 / 0.0", "9223372036854775807 + 1", "'1' + 1", "round('1', 2)"] {
+        for source in [
+            "1 / 0",
+            "1.5 / 0.0",
+            "9223372036854775807 + 1",
+            "'20' + '5'",
+            "'a' + 1",
+            "'a' < 1",
+            "null <= null",
+            "round('a', 2)",
+        ] {
             assert!(evaluate(source).is_err(), "{source}");
         }
     }

@@ -49,7 +49,7 @@ impl Formula {
         let (mut premises, mut unseen) = (Vec::new(), vec![(self.expression.tree(), true)]);
         while let Some((part, holds)) = unseen.pop() {
             let (operator, operands) = match &part.expr {
-                Expr::Call(call) => (call.func_name.as_str(), &call.args[..]),
+                Expr::Call(call) => (call.func_name.trim_start_matches('@'), &call.args[..]),
                 _ => ("", &[][..]),
             };
             let less = |left, right, holds: bool| Premise {
