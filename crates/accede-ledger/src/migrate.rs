@@ -23,17 +23,23 @@ impl Ledger {
         if sqlite.is_new() {
             ledger.next()?;
             sqlite.point_away()?;
-        } else if Sqlite::exists(directory)
-            && ledger.next()?.number == 1
-            && Self::open(directory).next()?.number > 1
-        {
-            let refusal =
-                Error::input("not-moved", "this project has a SQLite ledger, and the database is empty");
-            ledger.refuse_writes(
-                refusal.hint("an owner moves it, with all that was spent: accede ledger move URL"),
-            );
+        } else if !sqlite.points_away() && Self::open(directory).next()?.number > 1 {
+            let refusal = Error::input(
+                "not-moved",
+                "this project has a SQLite ledger, which was never moved to a database",
+            )
+            .hint("if the database is another project's, unset ACCEDE_DATABASE")
+            .hint("an owner moves it to an empty one, with all that was spent: accede ledger move URL")
+            .hint(format!("or gives it up, by moving ledger.db out of {}", directory.display()));
+            ledger.refuse_writes(refusal);
         }
         Ok(ledger)
+    }
+
+    /// Moves the SQLite ledger in `directory`, and keeps later commands from reading what is left of it.
+    pub fn move_out(directory: &Path, url: &str) -> Result<Verified> {
+        let verified = Self::open(directory).move_to(&Self::postgres(url)?)?;
+        Sqlite { directory: directory.to_owned() }.point_away().map(|()| verified)
     }
 
     /// Copies this ledger into an empty one, verifies the copy, and closes this one to writes.

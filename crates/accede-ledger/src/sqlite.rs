@@ -46,7 +46,7 @@ impl Sqlite {
             .context(format_args!("write in {}", self.directory.display()))
     }
 
-    fn points_away(&self) -> bool {
+    pub fn points_away(&self) -> bool {
         self.directory.join(SIGNPOST).exists()
     }
 
@@ -97,7 +97,7 @@ impl Database for Sqlite {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        if !Self::exists(&self.directory) {
+        if !Self::exists(&self.directory) || self.points_away() {
             self.create()?;
         }
         let mut connection = rusqlite::Connection::open(self.directory.join(FILE)).map_err(failure)?;

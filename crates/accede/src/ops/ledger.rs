@@ -28,7 +28,7 @@ impl Operation for LedgerMove {
     type Response = Moved;
 
     fn run(&self, caller: &Caller) -> Result<Moved> {
-        let moved = Ledger::open(&caller.engine.project.state_dir).move_to(&Ledger::postgres(&self.url)?)?;
+        let moved = Ledger::move_out(&caller.engine.project.state_dir, &self.url)?;
         Ok(Moved { entries: moved.entries, hash: moved.hash })
     }
 }

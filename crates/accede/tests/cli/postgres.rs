@@ -19,8 +19,14 @@ fn a_moved_ledger_keeps_what_was_spent_and_goes_on_landing_behind_a_server() {
     assert_eq!(early.exits(2, &["serve", "--listen", "127.0.0.1:0"])["error"]["code"], "not-moved");
     sandbox.agent("eager").exits(1, &["ledger", "move", &url]);
     let moved = early.ok(&["ledger", "move", &url]);
-    let old = sandbox.owner().exits(3, &["budget", "charge", "launch", "100", "--key", "late"]);
-    assert!(old["error"]["message"].as_str().unwrap().contains("moved to PostgreSQL"), "{old}");
+    for words in [&["budget", "charge", "launch", "100", "--key", "late"][..], &["budget", "show", "launch"]]
+    {
+        assert_eq!(sandbox.owner().exits(2, words)["error"]["code"], "no-database");
+    }
+    let other = Sandbox::folder(&[("accede.toml", "")]);
+    other.owner().ok(&["value", "set", "colour", "1"]);
+    let stray = other.owner().with("ACCEDE_DATABASE", &url).exits(2, &["value", "set", "colour", "2"]);
+    assert_eq!(stray["error"]["code"], "not-moved");
 
     let owner = sandbox.owner().with("ACCEDE_DATABASE", &url);
     assert_eq!(owner.ok(&["log", "--verify"])["hash"], moved["hash"]);
