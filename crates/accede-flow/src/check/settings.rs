@@ -5,6 +5,7 @@ use accede_core::policy::check_schema;
 use accede_core::{Error, check_name};
 
 use super::Problems;
+use crate::Formula;
 use crate::definition::{Kind, Node, OnFailure};
 
 const MOST_NODES: usize = 20_000;
@@ -72,6 +73,12 @@ fn check_node(node: &Node) -> Result<(), String> {
     }
     if !fans_out && (node.max_items.is_some() || node.parallel.is_some()) {
         return Err("`max_items` and `parallel` mean nothing without `for_each`".into());
+    }
+    let differs = |key: &Formula| key.variables.iter().any(|name| name == "item" || name == "index");
+    if fans_out && !node.key.iter().all(differs) {
+        return Err(
+            "`key` is the same for every item: use `item` or `index` in it, as in `key: [run, index]`".into(),
+        );
     }
     if node.repair.is_some() && node.repairs == 0 {
         return Err("`repair` needs `repairs`, which says how often it may run".into());

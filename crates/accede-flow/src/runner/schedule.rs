@@ -155,6 +155,12 @@ impl<'a> Schedule<'a> {
 
     /// Once an item has failed, so has its node, and no further item begins.
     fn drop_untouched(&mut self, node: usize) {
+        // A run that cannot succeed must not go on to ask an owner for the items that wait.
+        if let Some(reason) =
+            self.failed_item(node).filter(|_| self.doom.is_none() && !self.dispensable[node])
+        {
+            self.doom = Some(format!("{} failed: {reason}", self.workflow.name(node)));
+        }
         let Some(fan) = self.fans.get_mut(&node) else { return };
         for item in std::mem::take(&mut fan.untouched) {
             let slot = Slot { node, item: Some(item) };
@@ -175,13 +181,17 @@ impl<'a> Schedule<'a> {
         }
         self.fans.remove(&node);
         let items = self.journal.nodes[node].items.as_deref().unwrap_or_default();
-        let what = match items.iter().position(|item| item.state == NodeState::Failed) {
-            Some(index) => {
-                What::Failed(format!("item {index}: {}", items[index].reason.as_deref().unwrap_or_default()))
-            }
+        let what = match self.failed_item(node) {
+            Some(reason) => What::Failed(reason),
             None => What::Done(items.iter().map(|item| item.output.clone()).collect()),
         };
         self.end(node.into(), what);
+    }
+
+    fn failed_item(&self, node: usize) -> Option<String> {
+        let mut items = self.journal.nodes[node].items.iter().flatten().enumerate();
+        let (index, item) = items.find(|(_, item)| item.state == NodeState::Failed)?;
+        Some(format!("item {index}: {}", item.reason.as_deref().unwrap_or_default()))
     }
 
     fn begin(&mut self, slot: Slot) -> Option<Job> {

@@ -147,3 +147,20 @@ fn the_policy_is_checked_before_anything_runs() {
     let leak = error("a: { http: 'http://127.0.0.1/{secret.KEY}' }");
     assert_eq!(leak["message"], "flow.yaml:3: a uses KEY, which only the policy's effects may receive");
 }
+
+#[test]
+fn a_fan_out_with_a_failed_item_asks_for_and_pays_no_other() {
+    let sandbox = project(PAY, &["pay: { effect: pay, for_each: '[1, 0]', args: { to: 1 / item } }"]);
+    let run = sandbox.owner().exits(1, RUN);
+    assert_eq!(run["state"], "failed", "{run:#}");
+    assert!(sandbox.owner().plain(&["inbox"]).contains("nothing waits"));
+    sandbox.verify();
+}
+
+#[test]
+fn a_fan_outs_key_must_differ_by_item() {
+    let node = |key| format!("pay: {{ effect: pay, for_each: '[1, 1]', args: {{ to: item }}, key: {key} }}");
+    let refusal = project(PAY, &[&node("run")]).owner().accede(RUN).json;
+    assert!(refusal.to_string().contains("the same for every item"), "{refusal}");
+    assert_eq!(project(PAY, &[&node("[run, index]")]).owner().exits(1, RUN)["state"], "waiting");
+}
