@@ -25,6 +25,7 @@ pub struct Said {
     pub not_verified: Vec<String>,
     pub blocked: Option<String>,
     cost: Option<Amount>,
+    unread_cost: Option<String>,
     /// How it ended, unless it succeeded.
     pub failure: Option<String>,
 }
@@ -57,10 +58,18 @@ impl Said {
             "VERIFIED" => self.verified.push(text),
             "NOT VERIFIED" => self.not_verified.push(text),
             "BLOCKED" if !is_nothing => self.blocked = Some(text),
-            "COST" => self.cost = text.parse().ok().or(self.cost),
+            "COST" if !is_nothing => match text.trim_matches(is_beside_number).parse() {
+                Ok(cost) => self.cost = Some(cost),
+                Err(_) => self.unread_cost = Some(text),
+            },
             _ => {}
         }
     }
+}
+
+/// As in `$1.25` or `**2.5 USD**`. A unit that changes the number, such as cents, is not among these.
+fn is_beside_number(character: char) -> bool {
+    " *`$€£USDER".contains(character)
 }
 
 impl Job<'_> {
@@ -105,6 +114,10 @@ impl Job<'_> {
             .run();
 
         let mut said = said.into_inner();
+        if let Some(text) = said.unread_cost.as_ref().filter(|_| said.cost.is_none()) {
+            self.caller
+                .note(&format!("{label}the cost {text:?} is no number such as 0.42, so it was not recorded"));
+        }
         let cost = if finished.is_ok() { said.cost } else { Some(Amount::ZERO) };
         run.finish(started.elapsed(), cost);
         self.agent.perform(&RecordRun { agent_run: run.clone() })?;
@@ -140,6 +153,23 @@ impl Job<'_> {
                 .iter()
                 .fold(Error::refused(&finding.code.to_string(), &finding.message), Error::hint)),
             None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cost_is_read_beside_a_currency_and_never_guessed() {
+        for (line, cost) in
+            [("COST: $1.25", Some("1.25")), ("**COST: 2.5 USD**", Some("2.5")), ("COST: 40 cents", None)]
+        {
+            let mut said = super::Said::default();
+            said.hear(line);
+            assert_eq!(
+                (said.cost, said.unread_cost.is_some()),
+                (cost.map(|cost| cost.parse().unwrap()), cost.is_none())
+            );
         }
     }
 }
