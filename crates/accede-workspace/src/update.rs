@@ -40,11 +40,13 @@ pub fn commit_found(path: &Path, found: &[String], message: &str) -> Result<()> 
         let text = fs::read(path.join(file)).unwrap_or_default();
         text.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
     };
-    let unresolved: Vec<String> = conflicted(path)?.into_iter().filter(has_markers).collect();
+    let conflicts = conflicted(path)?;
+    let unresolved: Vec<String> = conflicts.iter().filter(|file| has_markers(file)).cloned().collect();
     if !unresolved.is_empty() {
         let message = format!("conflict markers remain in {}", unresolved.join(", "));
         return Err(Error::refused("unresolved-conflict", message).hint("resolve them, then submit again"));
     }
+    refuse_untouched(path, &conflicts)?;
     // Git would commit only a pointer to such a folder, and its files would exist nowhere else.
     if let Some(nested) = found.iter().find(|name| name.ends_with('/')) {
         return Err(Error::refused("nested-repository", format!("{nested} is a git repository of its own"))
@@ -61,6 +63,25 @@ pub fn commit_found(path: &Path, found: &[String], message: &str) -> Result<()> 
         return Ok(());
     }
     commit(Git::new(path, ["commit", "--quiet", "--file=-"]), message)
+}
+
+/// A binary or deleted file's conflict has no markers. Left as the merge made it, one side's change would be dropped.
+fn refuse_untouched(path: &Path, conflicts: &[String]) -> Result<()> {
+    if conflicts.is_empty() {
+        return Ok(());
+    }
+    let edited = Git::new(path, ["diff", "--name-only", "-z", "--no-renames", "AUTO_MERGE", "--"]).fields();
+    let Some(file) = edited.ok().and_then(|edited| conflicts.iter().find(|file| !edited.contains(file)))
+    else {
+        return Ok(());
+    };
+    Err(Error::refused(
+        "unresolved-conflict",
+        format!("both sides changed {file}, and nobody has chosen between them"),
+    )
+    .hint(
+        "keep it as it is with git add, take the trunk's with git checkout --theirs, or drop it with git rm",
+    ))
 }
 
 /// Commits one file as it now is, or its removal, and leaves all other work where it is.

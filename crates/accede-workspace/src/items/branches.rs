@@ -20,7 +20,8 @@ type Steps = BTreeMap<String, Vec<(String, Option<Oid>)>>;
 pub fn branch_edits(repository: &Repository, trunk: &Oid) -> Result<BranchEdits> {
     let log = repository
         .git(["log", "--no-merges", "--date-order", "--no-show-signature", "--source", "--format=%S %H %P"])
-        .args(["--exclude=accede/recovered/*", "--branches", "--exclude=*/HEAD", "--remotes"])
+        .args(["--exclude=accede/recovered/*", "--exclude=accede-facts/*", "--branches"])
+        .args(["--exclude=*/HEAD", "--exclude=*/accede-facts/*", "--remotes"])
         .args([&format!("^{trunk}"), "--"])
         .text()?;
     let commits: Vec<Vec<&str>> = log.lines().map(|line| line.split_whitespace().collect()).collect();

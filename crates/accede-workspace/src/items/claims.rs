@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::remove_if_present;
 use crate::presence::Liveness;
 
+const LONGEST_EXCHANGE: std::time::Duration = std::time::Duration::from_secs(120);
 const PREFIX: &str = "refs/accede/claims/";
 const TURN_FILE: &str = "claims.lock";
 const VERSION: u32 = 1;
@@ -100,7 +101,7 @@ impl Claims<'_> {
         let options =
             ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
         let fetch = self.repository.trusted_git(["fetch", "--no-recurse-submodules"]).args(options);
-        fetch.args(["--", remote, &format!("+{PREFIX}*:{PREFIX}*")]).run().map(drop)
+        fetch.args(["--", remote, &format!("+{PREFIX}*:{PREFIX}*")]).within(LONGEST_EXCHANGE).run().map(drop)
     }
 
     /// Whether this clone has ever made or fetched a claim. It saves starting git where items are not used.
@@ -139,13 +140,10 @@ impl Claims<'_> {
             return self.repository.swap_ref(&name, old, new.as_ref(), "accede: claim");
         };
         // A claim holds no code, so the user's pre-push hook has nothing to test.
-        let push = self.repository.trusted_git([
-            "push",
-            "--quiet",
-            "--no-verify",
-            "--no-follow-tags",
-            "--no-recurse-submodules",
-        ]);
+        let push = self
+            .repository
+            .trusted_git(["push", "--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"])
+            .within(LONGEST_EXCHANGE);
         let push = match (&new, old) {
             (Some(new), _) => push.args(["--", remote, &format!("{new}:{name}")]),
             // Git's only way to delete a ref on condition that it has not moved.

@@ -53,3 +53,15 @@ fn committing_obeys_the_users_hooks() {
     commit_all(&scratch.top, "Add a").unwrap();
     assert_eq!(uncommitted(&scratch.top).unwrap(), [""; 0]);
 }
+
+#[test]
+fn a_conflict_with_no_markers_is_not_settled_by_default() {
+    let scratch = Scratch::new(&[("logo", "\0old")]);
+    let path = scratch.start("unit", &[]).unwrap();
+    commit(&path, &[("logo", "\0mine")]);
+    let trunk = commit(&scratch.top, &[("logo", "\0theirs")]);
+    assert_eq!(update(&path, &trunk, "main").unwrap(), ["logo"]);
+    assert_eq!(commit_all(&path, "Merge").unwrap_err().code, "unresolved-conflict");
+    write(&path, "logo", "\0both");
+    commit_all(&path, "Merge").unwrap();
+}
