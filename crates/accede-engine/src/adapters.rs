@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 pub use accede_ledger::connect_postgres;
 pub use mcp::tool_result;
 pub use network::http_agent;
-use secrets::Redactor;
+pub use secrets::Redactor;
 
 /// A result is kept in the log, and must fit in the environment of an undo.
 pub const RESULT_LIMIT: usize = 100_000;

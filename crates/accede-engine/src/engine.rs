@@ -1,7 +1,7 @@
 //! One project's coordinator. Its methods are spread over the modules that they belong to.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use accede_core::state::{Empty, State};
 use accede_core::{Oid, Policy, Result};
@@ -95,6 +95,19 @@ impl Engine {
     /// The variables to keep from proposed code. A proposed policy cannot shorten the trunk's list.
     pub fn secrets(&self, policy: &Policy) -> Result<Vec<String>> {
         Ok([policy.secrets(), self.rules()?.policy.secrets()].concat())
+    }
+
+    /// The secrets that callers hold, by the policies last read. It cannot fail, for what must be recorded in any case.
+    pub fn callers_secrets(&self) -> Vec<String> {
+        let parsed = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if parsed().is_empty() {
+            drop(self.rules());
+        }
+        let of = |policy: &Policy| -> Vec<String> {
+            let servers = policy.mcp.values().flat_map(|server| &server.secrets);
+            servers.chain(policy.effects.values().flat_map(|effect| &effect.secrets)).cloned().collect()
+        };
+        parsed().iter().flat_map(|(_, policy)| of(policy)).collect()
     }
 
     pub fn report(&self, progress: Progress) {

@@ -49,6 +49,11 @@ impl Redactor {
         Self { spellings }
     }
 
+    /// For the values that these variables have in this process.
+    pub fn of_variables(names: &[String]) -> Self {
+        Self::new(names.iter().filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>().iter())
+    }
+
     fn text(&self, text: &str) -> String {
         let replace = |text: &str| {
             let pieces = vec![text];

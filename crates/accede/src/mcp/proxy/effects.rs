@@ -101,8 +101,8 @@ impl Relay {
         let mut finish = EffectFinish { id, attempt, ..EffectFinish::default() };
         match response.as_ref().map_err(Clone::clone).and_then(|response| tool_result(response, atomic)) {
             Ok(result) => finish.result = Some(result.clone()),
-            Err(Answer::Refused(reason)) => finish.failed = Some(shortened(reason)),
-            Err(other) => finish.unknown = Some(shortened(other.into_reason())),
+            Err(Answer::Refused(reason)) => finish.failed = Some(reason),
+            Err(other) => finish.unknown = Some(other.into_reason()),
         }
         Ok(match (response, self.caller().perform(&finish)) {
             // It has happened, so the client gets the result even if the ledger could not take it.
@@ -142,9 +142,4 @@ fn from_ledger(route: Route, outcome: EffectOutcome) -> Value {
 
 fn said(text: &str, is_error: bool) -> Value {
     json!({"result": {"resultType": "complete", "content": [{"type": "text", "text": text}], "isError": is_error}})
-}
-
-fn shortened(mut reason: String) -> String {
-    reason.truncate(reason.floor_char_boundary(2000));
-    reason
 }

@@ -4,13 +4,14 @@ use std::fmt::{self, Write};
 
 use accede_core::records::{Effect, EffectState, Unit, UnitState};
 use accede_core::{Call, Error, Finding, Read, Result};
-use accede_engine::adapters::{Answer, RESULT_LIMIT};
+use accede_engine::adapters::{Answer, RESULT_LIMIT, Redactor};
 use accede_engine::outbox::PATIENCE;
 use accede_engine::plan::Work;
 use accede_engine::units::Begun;
 use accede_engine::view::{EffectView, UnitView};
 use serde_json::{Value, json};
 
+use crate::http::Client;
 use crate::ops::{Access, Exit, Operation, Report, input, request, response};
 use crate::{Caller, text};
 
@@ -145,15 +146,32 @@ impl Operation for EffectBegin {
     }
 }
 
+impl EffectFinish {
+    /// Every agent can read the ledger. The caller had the secrets, so its own process looks for them.
+    fn redacted(&self, caller: &Caller) -> Self {
+        let redactor = Redactor::of_variables(&caller.engine.callers_secrets());
+        let reason = |reason: &Option<String>| reason.as_ref().map(|reason| redactor.reason(reason));
+        let result = self.result.clone().map(|result| redactor.value(result));
+        Self {
+            id: self.id.clone(),
+            attempt: self.attempt,
+            result,
+            failed: reason(&self.failed),
+            unknown: reason(&self.unknown),
+        }
+    }
+}
+
 impl Operation for EffectFinish {
     const NAME: &'static str = "effect finish";
     const ACCESS: Access = Access::Write;
     type Response = EffectOutcome;
 
     fn run(&self, caller: &Caller) -> Result<EffectOutcome> {
-        let answer = match (&self.failed, &self.unknown, self.result.clone().unwrap_or_default()) {
+        let Self { failed, unknown, result, .. } = self.redacted(caller);
+        let answer = match (failed, unknown, result.unwrap_or_default()) {
             (_, Some(reason), _) => Answer::unknown(reason),
-            (Some(reason), ..) => Answer::Refused(reason.clone()),
+            (Some(reason), ..) => Answer::Refused(reason),
             // It has happened, so a result that cannot be kept must not stop that from being recorded.
             (.., result) => match accede_core::source::check_json("the result", &result) {
                 Ok(()) if result.to_string().len() <= RESULT_LIMIT => Answer::Done(result),
@@ -166,6 +184,10 @@ impl Operation for EffectFinish {
             caller,
             &caller.engine.finish_effect(&caller.actor, &self.id, self.attempt, answer)?,
         )
+    }
+
+    fn ask(&self, caller: &Caller, server: &Client) -> Result<EffectOutcome> {
+        server.perform(caller, &self.redacted(caller))
     }
 
     fn exit(&self, outcome: &EffectOutcome) -> Exit {
