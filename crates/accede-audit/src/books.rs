@@ -40,6 +40,8 @@ pub struct Books {
     pub effects: HashMap<String, Tracked>,
     /// The latest effect with each name and key.
     pub identities: HashMap<(String, String), String>,
+    /// How many places in lanes have been given out.
+    pub places: usize,
     /// The places of each lane's unfinished effects.
     pub lanes: HashMap<String, BTreeSet<usize>>,
     /// The place and the task of each lane's latest effect that was done.
@@ -99,6 +101,8 @@ impl Books {
             }
             Event::ApprovalRevoked { approval } => known(&mut self.approvals, approval)?.revoked = true,
             Event::EffectAttempted { effect } => self.attempt(effect, entry.time)?,
+            Event::EffectSetAside { effect } => self.set_aside(effect)?,
+            Event::EffectRejoined { effect } => self.rejoin(effect)?,
             Event::EffectAdvanced { effect, outcome } => self.advance(effect, outcome, entry)?,
             Event::ReversalQueued(reversal) => self.queue_reversal(reversal)?,
             // The life of an intent is the `Auditor`'s own concern, and the rest takes no part in the commit.

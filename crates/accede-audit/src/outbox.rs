@@ -1,5 +1,6 @@
 //! Effects leave after the commit, on authority that still stands, in order, and none twice.
 
+use accede_core::action::Action;
 use accede_core::policy::Class;
 use accede_core::records::{Commitment, Effect, Outcome, Source};
 use accede_core::{Amount, Entry, Verb};
@@ -83,7 +84,7 @@ impl Tracked {
 
 impl Books {
     pub fn track(&mut self, task: &Commitment, position: usize) -> Verdict {
-        let (effect, place) = (&task.effects[position], self.effects.len());
+        let (effect, place) = (&task.effects[position], self.next_place());
         let id = |position: Option<usize>| Some(task.effects.get(position?)?.id.clone());
         let tracked = Tracked {
             previous: id(position.checked_sub(1)),
@@ -94,6 +95,40 @@ impl Books {
         let earlier = self.effects.insert(effect.id.clone(), tracked);
         require!(earlier.is_none(), "effect {} was committed twice", effect.id);
         Ok(())
+    }
+
+    fn next_place(&mut self) -> usize {
+        self.places += 1;
+        self.places
+    }
+
+    /// Only a caller's effect that was never begun leaves its lane, and those that follow it in its task.
+    pub fn set_aside(&mut self, id: &str) -> Verdict {
+        let tracked = known(&mut self.effects, id)?.clone();
+        let follows_one = tracked.previous.as_ref().is_some_and(|previous| self.is_aside(previous));
+        let is_callers = matches!(tracked.effect.action, Action::Caller(_));
+        let is_idle = tracked.phase == Phase::Waiting && !tracked.in_doubt;
+        require!(
+            is_idle && (is_callers || follows_one),
+            "effect {id} left its lane with no caller to wait for"
+        );
+        self.lanes.entry(tracked.effect.lane.clone()).or_default().remove(&tracked.place);
+        Ok(())
+    }
+
+    pub fn rejoin(&mut self, id: &str) -> Verdict {
+        require!(self.is_aside(id), "effect {id} rejoined a lane that it had not left");
+        let place = self.next_place();
+        let tracked = known(&mut self.effects, id)?;
+        tracked.place = place;
+        self.lanes.entry(tracked.effect.lane.clone()).or_default().insert(place);
+        Ok(())
+    }
+
+    fn is_aside(&self, id: &str) -> bool {
+        self.effects.get(id).is_some_and(|Tracked { effect, place, phase, .. }| {
+            *phase == Phase::Waiting && self.lanes.get(&effect.lane).is_none_or(|lane| !lane.contains(place))
+        })
     }
 
     pub fn release(&mut self, task: &Commitment) {

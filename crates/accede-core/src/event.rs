@@ -107,6 +107,14 @@ pub enum Event {
         effect: String,
         outcome: Outcome,
     },
+    /// It leaves its lane, since its caller, or that of an earlier effect of its task, has not come.
+    EffectSetAside {
+        effect: String,
+    },
+    /// The caller has come after all, and it goes to the end of its lane.
+    EffectRejoined {
+        effect: String,
+    },
     ReversalQueued(Box<Effect>),
     /// The receiver did it after all, when it had been settled as not done. What followed from that stands.
     EffectHappenedLate {

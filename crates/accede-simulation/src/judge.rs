@@ -43,7 +43,7 @@ impl World<'_> {
     fn compare_with_receivers(&self, state: &dyn State) -> Result<Result<(), String>> {
         let performed = &lock(&self.receivers).performed;
         let mut effects = state.select::<Effect>(Select::All)?;
-        effects.sort_by_key(|effect| effect.progress.place);
+        effects.sort_by_key(|effect| effect.progress.place_in_lane());
         let (mut turns, mut lanes) = (HashMap::new(), HashMap::new());
         for effect in &effects {
             let (id, outcome, key) = (&effect.id, effect.progress.state, key_of(state, effect)?);

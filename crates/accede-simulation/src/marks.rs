@@ -41,6 +41,7 @@ impl Marks {
         match event {
             Event::Committed(_) => self.count("a ledger-only task committed"),
             Event::PublishAttempted { .. } => self.count("recovery pushed again"),
+            Event::EffectRejoined { .. } => self.count("a late caller's effect rejoined its lane"),
             Event::ReversalQueued(_) => self.count("a reversal was queued"),
             Event::Judged { findings, .. } => {
                 findings.iter().for_each(|finding| self.count(&format!("finding {}", finding.code)));
@@ -68,6 +69,7 @@ impl Marks {
             a late push moved the trunk, a late push missed, Decide turned a batch down, \
             a ledger-only task waited for an open intent, a ledger-only task passed an open intent, \
             a commit found its policy outdated, an attempt found its policy outdated, an effect waited its turn, \
+            a late caller's effect rejoined its lane, \
             a request arrived late, a receiver deduplicated a repeat, a lookup found the effect, \
             a reversal was queued, an owner had an effect sent again, crashed before a push, crashed after a push, \
             crashed before settling, crashed during a request, paused during a request, paused before a push";

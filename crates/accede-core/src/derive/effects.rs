@@ -35,6 +35,22 @@ pub fn attempt(state: &mut Overlay, id: &str, now: Timestamp) -> Result<()> {
     Ok(())
 }
 
+pub fn set_aside(state: &mut Overlay, id: &str) -> Result<()> {
+    state.change(id, |Effect { progress, .. }: &mut Effect| {
+        let reason = "it waits for its caller to repeat the call, and meanwhile its lane goes on";
+        (progress.is_aside, progress.reason) = (true, Some(reason.to_owned()));
+    })?;
+    Ok(())
+}
+
+pub fn rejoin(state: &mut Overlay, id: &str, entry: u64, now: Timestamp) -> Result<()> {
+    state.change(id, |Effect { progress, .. }: &mut Effect| {
+        (progress.is_aside, progress.reason) = (false, None);
+        (progress.rejoined, progress.not_before) = (Some(entry << 16), Some(now));
+    })?;
+    Ok(())
+}
+
 pub fn advance(state: &mut Overlay, id: &str, outcome: &Outcome, now: Timestamp) -> Result<()> {
     let effect = state.change(id, |Effect { progress, .. }: &mut Effect| {
         let (state, reason) = match outcome {
@@ -46,6 +62,7 @@ pub fn advance(state: &mut Overlay, id: &str, outcome: &Outcome, now: Timestamp)
             Outcome::Again => (EffectState::Pending, None),
         };
         (progress.state, progress.reason) = (state, reason.cloned());
+        progress.is_aside = false;
         progress.finished_at = state.is_finished().then_some(now);
         progress.needs_owner = matches!(outcome, Outcome::NeedsOwner(_));
         (progress.not_before, progress.in_doubt) = match outcome {

@@ -77,6 +77,8 @@ pub fn apply(state: &mut Overlay, entry: &Entry) -> Result<()> {
         }
         Event::EffectAttempted { effect } => effects::attempt(state, effect, moment.time)?,
         Event::EffectAdvanced { effect, outcome } => effects::advance(state, effect, outcome, moment.time)?,
+        Event::EffectSetAside { effect } => effects::set_aside(state, effect)?,
+        Event::EffectRejoined { effect } => effects::rejoin(state, effect, moment.number, moment.time)?,
         Event::ReversalQueued(effect) => state.put(&**effect),
         Event::EffectHappenedLate { effect, result } => effects::note_late_success(state, effect, result)?,
         Event::Recorded { table, key, listing, body } => {

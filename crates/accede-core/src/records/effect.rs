@@ -95,6 +95,12 @@ pub enum Approver {
 pub struct Progress {
     /// Its place among all effects: the commit's entry, times 2^16, plus its index in that entry.
     pub place: u64,
+    /// Its caller did not come, so it has left its lane.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_aside: bool,
+    /// Its new place in its lane, once its caller has come after all.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rejoined: Option<u64>,
     pub state: EffectState,
     pub attempts: u32,
     /// Attempts and lookups since an owner last stepped in.
@@ -120,6 +126,12 @@ pub struct Progress {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub finished_at: Option<Timestamp>,
+}
+
+impl Progress {
+    pub fn place_in_lane(&self) -> u64 {
+        self.rejoined.unwrap_or(self.place)
+    }
 }
 
 /// What became of an attempt, a lookup or an owner's decision.
@@ -192,7 +204,8 @@ impl Record for Effect {
         let list = match &self.progress {
             Progress { needs_owner: true, .. } => format!("{}owner", Self::OPEN),
             progress if progress.state.is_finished() => Self::FINISHED.to_owned(),
-            _ => Self::lane_list(&self.lane),
+            Progress { is_aside: true, .. } => format!("{}aside", Self::OPEN),
+            progress => return Some((Self::lane_list(&self.lane), progress.place_in_lane())),
         };
         Some((list, self.progress.place))
     }

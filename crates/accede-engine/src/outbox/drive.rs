@@ -142,7 +142,7 @@ impl Engine {
                 Step::Behind(other) => current = other,
                 Step::Advanced | Step::Outdated => {}
                 Step::Finished if current != id => current = id.to_owned(),
-                // Another client's `caller` effect is ahead: it is begun soon, or cancelled.
+                // Another client's `caller` effect is ahead: it is begun soon, or leaves the lane.
                 Step::Stuck
                     if current != id
                         && is_caller

@@ -3,6 +3,7 @@
 //! [`Outbox::step`] knows only the ledger and an [`Outside`], so a seed can replay it.
 
 mod answer;
+mod aside;
 mod drive;
 mod next;
 mod reversal;

@@ -1,7 +1,7 @@
 //! What is the next thing to do with an effect? Asked in the transaction that records the attempt.
 
 use accede_core::action::Action;
-use accede_core::records::{Effect, EffectState, Lane, Outcome};
+use accede_core::records::{Effect, EffectState, Outcome};
 use accede_core::state::{Records, Select};
 use accede_core::validate::authority::lapsed;
 use accede_core::{Policy, Result};
@@ -9,7 +9,7 @@ use accede_ledger::Transaction;
 use jiff::Timestamp;
 
 use super::answer::{advance, doubt};
-use super::{Step, reversal};
+use super::{Step, aside, reversal};
 
 pub enum Move {
     Send,
@@ -62,16 +62,12 @@ pub fn decide(
         let reason = format!("it waits until the pull request to {} has merged", forge.base);
         return Ok(Move::Stop(Step::Unable(reason)));
     }
+    if progress.is_aside {
+        return aside::rejoin(transaction, effect, is_caller).map(Move::Stop);
+    }
     if let Some(other) = ahead(transaction, effect)? {
-        if is_abandoned(transaction, &other)? && other.unit != effect.unit {
-            advance(
-                transaction,
-                &other,
-                Outcome::Cancelled("its caller never began it, and its lane waited".to_owned()),
-            )?;
-            return Ok(Move::Stop(Step::Advanced));
-        }
-        return Ok(Move::Stop(Step::Behind(other.id)));
+        let has_left = other.unit != effect.unit && aside::clear_lane(transaction, &other)?;
+        return Ok(Move::Stop(if has_left { Step::Advanced } else { Step::Behind(other.id) }));
     }
     if let Some(at) = progress.not_before.filter(|&at| now < at) {
         return Ok(Move::Stop(Step::NotBefore(at)));
@@ -109,9 +105,8 @@ pub fn may_repeat(effect: &Effect, now: Timestamp) -> bool {
 }
 
 /// The unfinished effect that must go first: the one before it in its task, or in its lane.
-fn ahead(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect>> {
-    let previous = effect.previous.as_ref().map(|id| Effect::find(transaction, id)).transpose()?;
-    if let Some(previous) = previous.filter(|previous| !previous.progress.state.is_finished()) {
+pub fn ahead(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect>> {
+    if let Some(previous) = unfinished_previous(transaction, effect)? {
         return Ok(Some(previous));
     }
     let lane = Effect::lane_list(&effect.lane);
@@ -125,16 +120,7 @@ fn ahead(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect>> {
     Ok(first.filter(|first| first.id != effect.id && !effect.progress.in_doubt))
 }
 
-/// A `caller` effect whose turn came more than a time-out ago, and that nobody began.
-fn is_abandoned(transaction: &Transaction, effect: &Effect) -> Result<bool> {
-    let progress = &effect.progress;
-    let is_unbegun = matches!(effect.action, Action::Caller(_)) && progress.state == EffectState::Pending;
-    if !is_unbegun || progress.in_doubt || effect.window.is_some() || ahead(transaction, effect)?.is_some() {
-        return Ok(false);
-    }
-    let mut turn = effect.committed_at.max(progress.not_before.unwrap_or_default());
-    for id in transaction.get::<Lane>(&effect.lane)?.map(|lane| lane.effect).iter().chain(&effect.previous) {
-        turn = turn.max(Effect::find(transaction, id)?.progress.finished_at.unwrap_or_default());
-    }
-    Ok(turn + effect.timeout.0 < transaction.now())
+pub fn unfinished_previous(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect>> {
+    let previous = effect.previous.as_ref().map(|id| Effect::find(transaction, id)).transpose()?;
+    Ok(previous.filter(|previous| !previous.progress.state.is_finished()))
 }

@@ -20,7 +20,11 @@ pub fn queue(transaction: &mut Transaction, failed: &Effect) -> Result<()> {
             action,
             previous: previous.replace(Effect::reversal_id(&id)),
             reverses: Some(id),
-            progress: Progress { place: original.progress.place, ..Progress::default() },
+            progress: Progress {
+                place: original.progress.place,
+                rejoined: original.progress.rejoined,
+                ..Progress::default()
+            },
             reversal: None,
             lookup: None,
             window: None,
@@ -46,7 +50,9 @@ pub fn superseded(transaction: &Transaction, reversal: &Effect) -> Result<Option
     }
     let task =
         |effect: &Effect| Unit::find(transaction, &effect.unit).map(|unit| unit.task_name().to_owned());
-    for other in later.iter().filter(|other| other.progress.place > reversal.progress.place) {
+    for other in
+        later.iter().filter(|other| other.progress.place_in_lane() > reversal.progress.place_in_lane())
+    {
         if task(other)? != task(reversal)? {
             return Ok(Some(format!("{} has since acted in lane {} ({})", other.unit, other.lane, other.id)));
         }

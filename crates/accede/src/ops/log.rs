@@ -73,6 +73,8 @@ impl Line {
             Event::Committed(task) => of_tasks(std::slice::from_ref(task)),
             Event::Decided(intent) => of_tasks(&intent.tasks),
             Event::EffectAttempted { effect }
+            | Event::EffectSetAside { effect }
+            | Event::EffectRejoined { effect }
             | Event::EffectAdvanced { effect, .. }
             | Event::EffectHappenedLate { effect, .. } => (Vec::new(), vec![effect.clone()]),
             Event::ReversalQueued(effect) => (Vec::new(), vec![effect.id.clone()]),

@@ -79,6 +79,8 @@ pub fn describe(event: &Event) -> String {
             Outcome::NeedsOwner(reason) => format!("{effect} needs an owner: {reason}"),
             Outcome::Again => format!("asked for {effect} to be sent again"),
         },
+        Event::EffectSetAside { effect } => format!("set {effect} aside, as its caller had not begun it"),
+        Event::EffectRejoined { effect } => format!("put {effect} back, at the end of its lane"),
         Event::ReversalQueued(effect) => format!("queued {}", effect.id),
         Event::EffectHappenedLate { effect, .. } => format!("heard that {effect} happened after all"),
         Event::Recorded { table, key, body, .. } => {

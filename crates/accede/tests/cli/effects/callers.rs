@@ -71,3 +71,49 @@ fn a_success_that_comes_after_an_owner_gave_it_up_is_logged_and_announced() {
     assert!(std::fs::read_to_string(shop.top.join("told")).unwrap().contains("said that it happened"));
     shop.verify();
 }
+
+#[test]
+fn an_approved_effect_waits_for_its_caller_and_lets_its_lane_go_on() {
+    let policy = "caller = true\napproval = 'args.id > 100'\nspends = { budget = 'launch', amount = 100 }\n";
+    let shop = Shop::folder(&[ANYTHING, "[effects.own]\n", policy]);
+    let [wanted, forgotten] = [101, 102].map(|id| begin(&shop, id).json);
+    for held in [&wanted, &forgotten] {
+        shop.owner().ok(&["approve", text(&held["unit"])]);
+    }
+    shop.owner().accede(&["land"]);
+    let perform = |id| finish(&shop.agent("kit"), &begin(&shop, id), &[]);
+    assert_eq!(result(&perform(1)), "done");
+    let late = perform(101);
+    assert_eq!((result(&late), &late.json["id"]), ("done", &wanted["id"]));
+    assert_eq!(shop.spent(), "300");
+    shop.owner().accede(&["effect", "resolve", text(&forgotten["id"]), "--not-done"]);
+    assert_eq!(shop.spent(), "200");
+    shop.verify();
+}
+
+#[test]
+fn a_task_whose_caller_is_gone_frees_every_lane_and_goes_on_in_order_later() {
+    let note = "[effects.note]\nrun = 'cat >> $SANDBOX/notes'\n";
+    let shop =
+        Shop::folder(&[ANYTHING, "[effects.own]\ncaller = true\ntimeout = '1s'\n", UNASKED, note, UNASKED]);
+    let effects = json!([{"effect": "own", "args": {"id": 1}}, {"effect": "note", "args": {"n": 1}}]);
+    shop.owner()
+        .write(&[("both.json", &json!({"work_unit": "both", "proposed_effects": effects}).to_string())]);
+    shop.agent("kit").accede(&["submit", "--manifest", "both.json", "--wait"]);
+    std::thread::sleep(Duration::from_millis(1100));
+    shop.agent("lou").ok(&["effect", "run", "note", "--args", r#"{"n":2}"#]);
+    assert_eq!(result(&finish(&shop.agent("kit"), &begin(&shop, 1), &[])), "done");
+    let notes = std::fs::read_to_string(shop.top.join("notes")).unwrap();
+    assert_eq!(notes.replace('\n', ""), r#"{"n":2}{"n":1}"#);
+    shop.verify();
+}
+
+#[test]
+fn what_a_caller_reports_holds_no_secret() {
+    let shop = shop("caller = true\nsecrets = ['SHOP_TOKEN']\n");
+    let kit = shop.agent("kit").with("SHOP_TOKEN", "sekrit-12345");
+    finish(&kit, &begin(&shop, 1), &["--result", r#"{"token": "sekrit-12345"}"#]);
+    finish(&kit, &begin(&shop, 2), &["--failed", "sekrit-12345 has expired"]);
+    let log = shop.owner().ok(&["log"]).to_string();
+    assert_eq!((log.contains("sekrit"), log.matches("[redacted]").count()), (false, 2), "{log}");
+}
