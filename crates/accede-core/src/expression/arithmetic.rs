@@ -86,31 +86,35 @@ fn declare<const N: usize>(
 }
 
 fn calculate((symbol, exact, plain): Operator, left: Value, right: Value) -> Calculated {
-    let decimals = decimal(&left).zip(decimal(&right));
-    if let (operators::ADD, Value::String(one), Value::String(other), Some(_)) =
-        (symbol, &left, &right, decimals)
-    {
+    if let (operators::ADD, Some(one), Some(other)) = (symbol, numeral(&left), numeral(&right)) {
         let message = format!(
             "{one:?} and {other:?} are text: add them with sum([a, b]), or join them with a separator"
         );
         return Err(ExecutionError::function_error("+", message));
     }
-    if [operators::DIVIDE, operators::MODULO].contains(&symbol) && decimal(&right) == Some(Decimal::ZERO) {
+    if [operators::DIVIDE, operators::MODULO].contains(&symbol) && float(&right) == Some(0.0) {
         return Err(ExecutionError::DivisionByZero(left));
     }
-    let short = decimals.filter(|(left, right)| left.scale().max(right.scale()) <= MOST_PLACES);
-    match (short.and_then(|(left, right)| number(exact(left, right)?)), left, right) {
-        (Some(result), ..) => Ok(result),
-        (None, Value::Int(left), right @ Value::Float(_)) => plain(Value::Float(left as f64), right),
-        (None, left @ Value::Float(_), Value::Int(right)) => plain(left, Value::Float(right as f64)),
-        (None, left, right) => plain(left, right),
+    let short = |value| decimal(value).filter(|decimal| decimal.scale() <= MOST_PLACES);
+    if let Some(result) =
+        short(&left).zip(short(&right)).and_then(|(left, right)| number(exact(left, right)?))
+    {
+        return Ok(result);
+    }
+    match (float(&left).zip(float(&right)), left, right) {
+        // Whole numbers that overflow are an error, and no float.
+        (None, left, right) | (_, left @ Value::Int(_), right @ Value::Int(_)) => plain(left, right),
+        (Some((left, right)), ..) => plain(left.into(), right.into()),
     }
 }
 
 fn compare(left: Value, right: Value) -> Result<Ordering, ExecutionError> {
-    let has_text = [&left, &right].iter().any(|value| matches!(value, Value::String(_)));
-    let as_numbers = || Some(decimal(&left)?.cmp(&decimal(&right)?));
-    let order = has_text.then(as_numbers).flatten().or_else(|| left.partial_cmp(&right));
+    let as_numbers = || match decimal(&left).zip(decimal(&right)) {
+        Some((left, right)) => Some(left.cmp(&right)),
+        None => float(&left)?.partial_cmp(&float(&right)?),
+    };
+    let order =
+        numeral(&left).or(numeral(&right)).and_then(|_| as_numbers()).or_else(|| left.partial_cmp(&right));
     order.filter(|_| left != Value::Null).ok_or(ExecutionError::ValuesNotComparable(left, right))
 }
 
@@ -124,25 +128,40 @@ fn round(value: Value, places: Value) -> Calculated {
     rounded.ok_or_else(|| ExecutionError::function_error("round", "it takes a number, and 0 to 9 places"))
 }
 
-/// A float stands for the shortest decimal that reads as it, which is what was written.
 /// Money often comes as text, so text that is only a numeral stands for its number.
+fn numeral(value: &Value) -> Option<&str> {
+    let Value::String(text) = value else { return None };
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    text.strip_prefix('-').unwrap_or(text).splitn(2, '.').all(is_digits).then_some(text)
+}
+
+/// A float stands for the shortest decimal that reads as it, which is what was written.
 fn decimal(value: &Value) -> Option<Decimal> {
+    let decimal: Decimal = match value {
+        Value::Int(whole) => (*whole).into(),
+        Value::Float(float) => Decimal::from_str_exact(&float.to_string()).ok()?,
+        text => Decimal::from_str_exact(numeral(text)?).ok()?,
+    };
+    Some(decimal.normalize())
+}
+
+fn float(value: &Value) -> Option<f64> {
     match value {
-        Value::Int(whole) => Some((*whole).into()),
-        Value::Float(float) => float.to_string().parse().ok(),
-        Value::String(text) => {
-            let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-            text.trim_start_matches('-').split('.').all(is_digits).then(|| text.parse().ok())?
-        }
-        _ => None,
+        Value::Int(whole) => Some(*whole as f64),
+        Value::Float(float) => Some(*float),
+        text => numeral(text)?.parse().ok(),
     }
 }
 
-fn number(decimal: Decimal) -> Option<Value> {
-    match decimal.normalize() {
-        whole if whole.is_integer() => whole.to_string().parse().ok().map(Value::Int),
-        fraction => fraction.to_string().parse().ok().map(Value::Float),
+/// What may be an amount keeps all its digits, as text if a float would lose some.
+fn number(result: Decimal) -> Option<Value> {
+    let (result, text) = (result.normalize(), result.normalize().to_string());
+    if result.is_integer() {
+        return text.parse().ok().map(Value::Int);
     }
+    let float = Value::Float(text.parse().ok()?);
+    let is_kept = result.scale() > crate::amount::MOST_PLACES || decimal(&float) == Some(result);
+    Some(if is_kept { float } else { text.into() })
 }
 
 #[cfg(test)]
@@ -177,6 +196,9 @@ mod tests {
             ),
             ("'1000.00' > '20.00' && '19.99' < 20 && 2 >= 1.5 && 'b' > 'a'", json!(true)),
             ("'2027-01-31' < '2027-02-01' ? '12' + '-' + '3' : ''", json!("12-3")),
+            ("[round('19.99' * (1 / 3), 2), '19.9900000000000000' * 3]", json!([6.66, 59.97])),
+            ("'100000000000000000000000000000' > '20'", json!(true)),
+            ("100000000 + 0.000000001", json!("100000000.000000001")),
             ("['a' + 'b'] + ['c']", json!(["ab", "c"])),
         ] {
             assert_eq!(evaluate(source), Ok(expected), "{source}");
