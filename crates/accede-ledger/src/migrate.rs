@@ -20,10 +20,13 @@ impl Ledger {
     /// A project has one ledger: whichever of the two is not in use refuses.
     pub fn postgres_instead_of(directory: &Path, url: &str) -> Result<Self> {
         let (sqlite, mut ledger) = (Sqlite { directory: directory.to_owned() }, Self::postgres(url)?);
-        if sqlite.is_new() {
+        if sqlite.points_away() {
+            return Ok(ledger);
+        }
+        if sqlite.is_new() || Self::open(directory).is_empty_or_moved()? {
             ledger.next()?;
             sqlite.point_away()?;
-        } else if !sqlite.points_away() && Self::open(directory).next()?.number > 1 {
+        } else {
             let refusal = Error::input(
                 "not-moved",
                 "this project has a SQLite ledger, which was never moved to a database",
@@ -34,6 +37,13 @@ impl Ledger {
             ledger.refuse_writes(refusal);
         }
         Ok(ledger)
+    }
+
+    fn is_empty_or_moved(&self) -> Result<bool> {
+        self.transact(<dyn Connection>::begin_read, |store| {
+            Ok(store.head()?.number == 0
+                || !store.query("SELECT 1 FROM sqlite_master WHERE name = 'moved'", &[])?.is_empty())
+        })
     }
 
     /// Moves the SQLite ledger in `directory`, and keeps later commands from reading what is left of it.

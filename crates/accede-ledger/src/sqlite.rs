@@ -14,7 +14,7 @@ use crate::database::{Cell, Connection, Database, Parameter, check_format};
 use crate::{FORMAT, Lease};
 
 const FILE: &str = "ledger.db";
-/// Stands where the file would, in a project that began in PostgreSQL.
+/// Says that the ledger is in PostgreSQL, whatever file is beside it.
 const SIGNPOST: &str = "in-postgresql";
 const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_micros(500);
@@ -65,7 +65,10 @@ impl Sqlite {
                 "this project's ledger is in PostgreSQL, and no URL was given",
             )
             .hint("set ACCEDE_SERVER, or on the server's machine ACCEDE_DATABASE")
-            .hint(format!("to begin anew in SQLite, delete {}", self.directory.join(SIGNPOST).display())));
+            .hint(format!(
+                "to begin anew in SQLite, move {SIGNPOST} and any {FILE} out of {}",
+                self.directory.display()
+            )));
         }
         let turn = self.lock_file("create")?;
         turn.lock().context("wait to create the ledger")?;

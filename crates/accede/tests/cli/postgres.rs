@@ -23,6 +23,7 @@ fn a_moved_ledger_keeps_what_was_spent_and_goes_on_landing_behind_a_server() {
     {
         assert_eq!(sandbox.owner().exits(2, words)["error"]["code"], "no-database");
     }
+    std::fs::remove_file(sandbox.project.join(".git/accede/in-postgresql")).unwrap();
     let other = Sandbox::folder(&[("accede.toml", "")]);
     other.owner().ok(&["value", "set", "colour", "1"]);
     let stray = other.owner().with("ACCEDE_DATABASE", &url).exits(2, &["value", "set", "colour", "2"]);
