@@ -124,7 +124,7 @@ def save(folder: Path, known: Sequence[Note]) -> None:
 
 
 def model() -> Path:
-    return Path(subprocess.check_output(ROOT / ".ci/model", text=True).strip())
+    return Path(subprocess.check_output([ROOT / ".ci/model", "onnx/model.onnx"], text=True).strip())
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """mem0 as an MCP server, for facts.py. mem0 has no local one, so this adds the least that it can.
 
-It uses no language model (`infer=False`), and runs the same ONNX model as accede, on ONNX Runtime.
+It uses no language model (`infer=False`), and runs accede's model in its usual 32-bit form, on ONNX Runtime.
 """
 
 from __future__ import annotations

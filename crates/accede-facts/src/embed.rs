@@ -1,4 +1,4 @@
-//! Turning a text into a vector with all-MiniLM-L6-v2.
+//! Turning a text into a vector with all-MiniLM-L6-v2, in its 8-bit form.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -29,8 +29,8 @@ pub const MODEL_FILES: [ModelFile; 2] = [
         sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     },
     ModelFile {
-        path: "onnx/model.onnx",
-        sha256: "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+        path: "onnx/model_quantized.onnx",
+        sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     },
 ];
 

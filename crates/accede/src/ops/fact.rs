@@ -122,9 +122,9 @@ operation!(FactStatus, "fact status", Read, Status, |_, caller| facts::read(&cal
     .status()));
 
 request! {
-    /// Fetch the embedding model (all-MiniLM-L6-v2, 90 MB), so that facts are also found by meaning.
+    /// Fetch the embedding model (all-MiniLM-L6-v2, 23 MB), so that facts are also found by meaning.
     pub struct FactEmbed {
-        /// Copy it from this folder, which holds tokenizer.json and onnx/model.onnx, instead of from Hugging Face
+        /// Copy it from this folder, which holds tokenizer.json and onnx/model_quantized.onnx, instead of from Hugging Face
         #[arg(long, value_name = "FOLDER")]
         pub from: Option<PathBuf>,
     }
