@@ -49,8 +49,8 @@ pub struct Engine {
     pub replacing_policy: bool,
     /// The last few policies that were parsed, with their bytes.
     pub(crate) parsed: Mutex<Vec<(Vec<u8>, Arc<Policy>)>>,
-    /// The tip whose policy was last read, and that policy.
-    pub(crate) last_read: Mutex<Option<(Oid, Arc<Policy>)>>,
+    /// The last few commits whose policy was looked for, and what was found.
+    pub(crate) last_read: Mutex<Vec<(Oid, Option<Arc<Policy>>)>>,
 }
 
 impl Engine {

@@ -131,12 +131,7 @@ impl Engine {
     }
 
     fn trunk_policy(&self, repository: &Repository, name: &str, tip: &Oid) -> Result<Option<Arc<Policy>>> {
-        let last_read = || self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, policy)) = last_read().as_ref().filter(|(known, _)| known == tip) {
-            return Ok(Some(policy.clone()));
-        }
         match self.policy_at(repository, tip) {
-            Ok(Some(policy)) => Ok(Some(last_read().insert((tip.clone(), policy)).1.clone())),
             Err(error) if error.code == "bad-policy" && self.replacing_policy => {
                 self.last_good_policy().map(Some)
             }
@@ -150,7 +145,16 @@ impl Engine {
 
     /// The policy in a commit or tree, if it has one.
     pub(crate) fn policy_at(&self, repository: &Repository, tree: &Oid) -> Result<Option<Arc<Policy>>> {
-        repository.read_file(tree, POLICY_FILE)?.map(|bytes| self.parse_policy(bytes)).transpose()
+        let last_read = || self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, policy)) = last_read().iter().find(|(known, _)| known == tree) {
+            return Ok(policy.clone());
+        }
+        let policy =
+            repository.read_file(tree, POLICY_FILE)?.map(|bytes| self.parse_policy(bytes)).transpose()?;
+        let mut last_read = last_read();
+        last_read.truncate(POLICIES_KEPT - 1);
+        last_read.insert(0, (tree.clone(), policy.clone()));
+        Ok(policy)
     }
 
     fn last_good_policy(&self) -> Result<Arc<Policy>> {

@@ -100,11 +100,21 @@ impl Batch<'_> {
         } else {
             self.write_all_loose().context("write a git object")?;
         }
-        for (id, (kind, data)) in self.objects.drain() {
-            if kind == ObjectKind::Tree {
-                self.repository.recent_trees.keep(&id, &data);
+        let Repository { recent_trees, written_blobs, .. } = self.repository;
+        let tree_of = |commit: &[u8]| {
+            let id = commit.strip_prefix(b"tree ")?.split(|&byte| byte == b'\n').next()?;
+            self.objects.get(&Oid::new(str::from_utf8(id).ok()?))
+        };
+        for (id, (kind, data)) in &self.objects {
+            match kind {
+                ObjectKind::Blob => written_blobs.keep(id, data),
+                ObjectKind::Tree => recent_trees.keep(id, data),
+                ObjectKind::Commit => {
+                    tree_of(data).into_iter().for_each(|(_, tree)| recent_trees.keep(id, tree))
+                }
             }
         }
+        self.objects.clear();
         Ok(())
     }
 

@@ -13,7 +13,7 @@ mod look;
 mod merge;
 mod objects;
 mod places;
-mod recent_trees;
+mod recent;
 mod ref_writer;
 mod refs;
 mod repository;

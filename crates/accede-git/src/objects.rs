@@ -82,7 +82,15 @@ impl Repository {
 
     /// The object that a revision such as `main` or `HEAD:src/lib.rs` names now, with its contents.
     pub fn object(&self, name: &str) -> Result<Option<Object>> {
-        self.ask(name, true)
+        match self.written_blobs.get(name) {
+            Some(data) => Ok(Some(Object {
+                id: Oid::new(name),
+                kind: "blob".to_owned(),
+                size: data.len(),
+                data: data.to_vec(),
+            })),
+            None => self.ask(name, true),
+        }
     }
 
     /// Like [`Repository::object`], with `data` left empty.

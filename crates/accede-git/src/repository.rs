@@ -10,7 +10,7 @@ use accede_core::{Error, Result};
 
 use crate::Git;
 use crate::objects::Reader;
-use crate::recent_trees::RecentTrees;
+use crate::recent::Recent;
 
 /// A repository, as seen from one of its worktrees.
 pub struct Repository {
@@ -21,7 +21,9 @@ pub struct Repository {
     /// The top of this worktree; `None` in a bare repository.
     pub work_tree: Option<PathBuf>,
     pub(crate) reader: Mutex<Option<Reader>>,
-    pub(crate) recent_trees: RecentTrees,
+    /// By their own id, or by that of a commit.
+    pub(crate) recent_trees: Recent,
+    pub(crate) written_blobs: Recent,
     config: OnceLock<HashMap<String, String>>,
 }
 
@@ -34,7 +36,8 @@ impl Repository {
                 git_dir,
                 work_tree,
                 reader: Mutex::default(),
-                recent_trees: RecentTrees::default(),
+                recent_trees: Recent::default(),
+                written_blobs: Recent::default(),
                 config: OnceLock::new(),
             }))
         };

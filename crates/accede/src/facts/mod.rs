@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use accede_core::policy::POLICY_FILE;
 use accede_core::{Error, Oid, Result};
-use accede_engine::{Engine, Progress, Versions};
+use accede_engine::{Engine, Progress, Project, Rules, Versions};
 use accede_facts::{Facts, Settings};
 
 use crate::Caller;
@@ -25,13 +25,16 @@ const PLAIN_STATE: &str = ".accede/facts";
 static USED_BEFORE: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
-    let (rules, project) = (engine.rules()?, &engine.project);
+    Ok(settings_under(&engine.rules()?, &engine.project))
+}
+
+fn settings_under(rules: &Rules, project: &Project) -> Settings {
     let policy = &rules.policy.facts;
     let located = |place: &String| match place.contains(':') {
         true => place.clone(),
         false => project.root.join(place).display().to_string(),
     };
-    Ok(Settings {
+    Settings {
         // A folder that became a repository keeps its facts.
         state: Some(project.root.join(PLAIN_STATE))
             .filter(|plain| plain.join("key").exists())
@@ -46,7 +49,7 @@ pub(crate) fn settings(engine: &Engine) -> Result<Settings> {
         signers: policy.signers.clone(),
         model: model::folder(),
         long_lived: USED_BEFORE.load(Ordering::Relaxed),
-    })
+    }
 }
 
 /// Opening the facts makes a key and a branch, which those who only look should not cause.
@@ -64,7 +67,10 @@ pub(crate) fn signs(engine: &Engine) -> Result<Vec<PathBuf>> {
 }
 
 pub(crate) fn with<T>(engine: &Engine, work: impl FnOnce(&Facts) -> Result<T>) -> Result<T> {
-    let settings = settings(engine)?;
+    open(settings(engine)?, work)
+}
+
+fn open<T>(settings: Settings, work: impl FnOnce(&Facts) -> Result<T>) -> Result<T> {
     USED_BEFORE.store(true, Ordering::Relaxed);
     let idle = || lock(&IDLE);
     let kept = idle().extract_if(.., |facts| facts.serves(&settings)).next();
@@ -102,13 +108,13 @@ pub(crate) fn write<T>(
         )
         .hint("an owner can do it on the server's machine, adding --here"));
     }
-    let is_owner = caller.engine.rules()?.policy.is_owner(&caller.actor);
+    let rules = caller.engine.rules()?;
     let writer = accede_facts::Caller {
         actor: caller.actor.clone(),
-        is_owner,
+        is_owner: rules.policy.is_owner(&caller.actor),
         directory: (!caller.is_client()).then(|| caller.directory.clone()),
     };
-    with(&caller.engine, |facts| {
+    open(settings_under(&rules, &caller.engine.project), |facts| {
         let outcome = work(facts, &writer);
         sync_in_background(&caller.engine, facts, true);
         outcome
