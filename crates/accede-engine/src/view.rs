@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::outbox::{effects_of, needs_owner};
+use crate::outbox::{effects_of, needs_owner, waits_for_caller};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UnitView {
@@ -147,10 +147,16 @@ impl EffectView {
         }
     }
 
-    /// Like [`Self::of`], and says so if its lane waits for an owner.
+    /// Like [`Self::of`], and says so if it waits for its caller, or its lane for an owner.
     pub fn explained(state: &dyn State, effect: &Effect) -> Result<Self> {
         let mut view = Self::of(effect);
-        if view.state == EffectState::Pending
+        if waits_for_caller(state, effect)? {
+            view.hints = vec![format!(
+                "if nobody will, to give it up: accede effect resolve {} --not-done",
+                effect.id
+            )];
+        } else if view.state == EffectState::Pending
+            && !effect.progress.is_aside
             && let Some(first) =
                 state.select::<Effect>(Select::First(&Effect::lane_list(&effect.lane), 1))?.pop()
             && needs_owner(&first)

@@ -190,3 +190,16 @@ def test_a_dispute_is_settled_either_way(shop, tab):
     button(tab, "Both hold").click()
     expect(tab.get_by_text("Nothing needs you")).to_be_visible()
     assert [fact["disputed"] for fact in shop.ok("fact", "recall")["facts"]] == [False] * 3
+
+
+def test_an_effect_whose_caller_is_gone_can_be_given_up(shop, tab):
+    shop.write(shop.root, {"accede.toml": POLICY + '[effects.own]\ncaller = true\napproval = "args.big"\n'})
+    shop.commit()
+    held = shop.ok("effect", "begin", "own", "--args", '{"big": true}', agent="bot")
+    shop.ok("approve", held["unit"])
+    shop.reaches(held["unit"], "committed")
+    shop.ok("effect", "begin", "own", "--args", '{"big": false}', agent="bot")
+    expect(tab.get_by_role("heading", name="Is own still wanted?")).to_be_visible()
+    button(tab, "Give it up").click()
+    expect(tab.get_by_text("Nothing needs you")).to_be_visible()
+    assert shop.ok("effect", "show", held["id"])["state"] == "failed"

@@ -73,7 +73,8 @@ impl Outbox<'_> {
         self.policy.require_owner(self.actor, "resolve an effect")?;
         self.ledger.write(self.actor, |transaction| {
             let effect = Effect::find(transaction, id)?;
-            let is_given_up = effect.progress.is_aside && matches!(resolution, Resolution::NotDone);
+            let is_given_up =
+                matches!(resolution, Resolution::NotDone) && super::waits_for_caller(transaction, &effect)?;
             if !needs_owner(&effect) && !is_given_up {
                 let message =
                     format!("effect {id} is {}, so there is nothing to resolve", effect.progress.state);

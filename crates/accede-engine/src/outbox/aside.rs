@@ -2,7 +2,7 @@
 
 use accede_core::action::Action;
 use accede_core::records::{Approver, Effect, EffectState, Intent, Lane, Outcome, Unit};
-use accede_core::state::Records;
+use accede_core::state::{Records, State};
 use accede_core::{Event, Result};
 use accede_ledger::Transaction;
 
@@ -33,7 +33,7 @@ pub fn rejoin(transaction: &mut Transaction, effect: &Effect, is_caller: bool) -
     if let Some(previous) = unfinished_previous(transaction, effect)? {
         return Ok(Step::Behind(previous.id));
     }
-    if !is_caller {
+    if !is_caller && matches!(effect.action, Action::Caller(_)) {
         return Ok(Step::Stuck);
     }
     // An intent's effects have earlier places, but are not in their lanes yet.
@@ -41,6 +41,11 @@ pub fn rejoin(transaction: &mut Transaction, effect: &Effect, is_caller: bool) -
         return Ok(Step::Busy);
     }
     log_from(transaction, effect, |effect| Event::EffectRejoined { effect }).map(|()| Step::Advanced)
+}
+
+/// Whether it is aside, and the first of its task to be. Only that one may be given up: the rest end with it.
+pub fn waits_for_caller(state: &dyn State, effect: &Effect) -> Result<bool> {
+    Ok(effect.progress.is_aside && unfinished_previous(state, effect)?.is_none())
 }
 
 /// Logs an event for this effect and for each later one of its task.
@@ -68,7 +73,7 @@ fn is_whole_call(transaction: &Transaction, effect: &Effect) -> Result<bool> {
 fn is_abandoned(transaction: &Transaction, effect: &Effect) -> Result<bool> {
     let progress = &effect.progress;
     let is_unbegun = matches!(effect.action, Action::Caller(_)) && progress.state == EffectState::Pending;
-    if !is_unbegun || progress.in_doubt || effect.window.is_some() || ahead(transaction, effect)?.is_some() {
+    if !is_unbegun || progress.in_doubt || ahead(transaction, effect)?.is_some() {
         return Ok(false);
     }
     if matches!(effect.approver, Some(Approver::Owner(_))) && progress.not_before.is_none() {
@@ -78,5 +83,6 @@ fn is_abandoned(transaction: &Transaction, effect: &Effect) -> Result<bool> {
     for id in transaction.get::<Lane>(&effect.lane)?.map(|lane| lane.effect).iter().chain(&effect.previous) {
         turn = turn.max(Effect::find(transaction, id)?.progress.finished_at.unwrap_or_default());
     }
+    let turn = effect.window.as_ref().and_then(|window| window.next_open(turn).ok()).unwrap_or(turn);
     Ok(turn + effect.timeout.0 < transaction.now())
 }

@@ -19,6 +19,7 @@ use jiff::Timestamp;
 use crate::adapters::{Answer, Outside, Request};
 use crate::commit::{self, Sighting};
 pub use answer::Resolution;
+pub use aside::waits_for_caller;
 pub use drive::effects_of;
 use next::Move;
 

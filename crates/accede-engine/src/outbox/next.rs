@@ -2,7 +2,7 @@
 
 use accede_core::action::Action;
 use accede_core::records::{Effect, EffectState, Outcome};
-use accede_core::state::{Records, Select};
+use accede_core::state::{Records, Select, State};
 use accede_core::validate::authority::lapsed;
 use accede_core::{Policy, Result};
 use accede_ledger::Transaction;
@@ -120,7 +120,7 @@ pub fn ahead(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect
     Ok(first.filter(|first| first.id != effect.id && !effect.progress.in_doubt))
 }
 
-pub fn unfinished_previous(transaction: &Transaction, effect: &Effect) -> Result<Option<Effect>> {
-    let previous = effect.previous.as_ref().map(|id| Effect::find(transaction, id)).transpose()?;
+pub fn unfinished_previous(state: &dyn State, effect: &Effect) -> Result<Option<Effect>> {
+    let previous = effect.previous.as_ref().map(|id| Effect::find(state, id)).transpose()?;
     Ok(previous.filter(|previous| !previous.progress.state.is_finished()))
 }

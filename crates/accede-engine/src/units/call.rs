@@ -76,6 +76,10 @@ impl Engine {
         })?;
         match &begun.effect {
             Some(Effect { id, progress, .. }) if begun.attempt.is_none() && !progress.state.is_finished() => {
+                // It cannot rejoin its lane while a dead process's intent is open.
+                if progress.is_aside {
+                    self.catch_up(actor)?;
+                }
                 let step = self.begin_effect(actor, id)?;
                 let attempt = if let Step::Begun(attempt) = step { Some(attempt) } else { None };
                 Ok(Begun { effect: Some(self.read(|state| Effect::find(state, id))?), attempt, ..begun })

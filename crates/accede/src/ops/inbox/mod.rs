@@ -9,7 +9,7 @@ use accede_core::action::Preview;
 use accede_core::records::{Effect, Unit};
 use accede_core::state::{Records, Select, State};
 use accede_core::{Error, Result};
-use accede_engine::outbox::needs_owner;
+use accede_engine::outbox::{needs_owner, waits_for_caller};
 use accede_engine::view::EffectView;
 use accede_facts::{Dispute, FactView, Recall};
 use accede_flow::Question;
@@ -72,8 +72,12 @@ impl Operation for Inbox {
                 let is_new = |need| !matches!(need, Need::Trunk | Need::Worker) || told.insert(need);
                 Need::all(&policy, unit, &caller.actor).into_iter().any(is_new)
             });
-            let mut effects = state.select::<Effect>(Select::Lists(Effect::OPEN))?;
-            effects.retain(needs_owner);
+            let mut effects = Vec::new();
+            for effect in state.select::<Effect>(Select::Lists(Effect::OPEN))? {
+                if needs_owner(&effect) || waits_for_caller(state, &effect)? {
+                    effects.push(effect);
+                }
+            }
             total = self.cut(&mut units, |unit| &unit.name) + self.cut(&mut effects, |effect| &effect.id);
             let proposals = units.iter().map(|unit| Waiting::of(state, &policy, unit, &caller.actor));
             let effects = effects.iter().map(|effect| Unresolved::of(state, effect));
@@ -122,7 +126,7 @@ impl Unresolved {
         let original = effect.reverses.as_deref().map(|id| Effect::find(state, id)).transpose()?;
         let result = original.as_ref().map(|original| &original.progress.result);
         Ok(Self {
-            effect: EffectView::of(effect),
+            effect: EffectView::explained(state, effect)?,
             sends: effect.action.preview(&effect.name, &effect.args, result).ok(),
             receiver_key: effect.receiver_key(),
         })

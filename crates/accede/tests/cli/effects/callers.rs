@@ -86,6 +86,7 @@ fn an_approved_effect_waits_for_its_caller_and_lets_its_lane_go_on() {
     let late = perform(101);
     assert_eq!((result(&late), &late.json["id"]), ("done", &wanted["id"]));
     assert_eq!(shop.spent(), "300");
+    assert_eq!(shop.owner().ok(&["inbox"])["effects"][0]["id"], forgotten["id"]);
     shop.owner().accede(&["effect", "resolve", text(&forgotten["id"]), "--not-done"]);
     assert_eq!(shop.spent(), "200");
     shop.verify();
@@ -102,6 +103,8 @@ fn a_task_whose_caller_is_gone_frees_every_lane_and_goes_on_in_order_later() {
     shop.agent("kit").accede(&["submit", "--manifest", "both.json", "--wait"]);
     std::thread::sleep(Duration::from_millis(1100));
     shop.agent("lou").ok(&["effect", "run", "note", "--args", r#"{"n":2}"#]);
+    let follower = shop.owner().accede(&["status", "both"]).json["effects"][1]["id"].clone();
+    shop.owner().exits(1, &["effect", "resolve", text(&follower), "--not-done"]);
     assert_eq!(result(&finish(&shop.agent("kit"), &begin(&shop, 1), &[])), "done");
     let notes = std::fs::read_to_string(shop.top.join("notes")).unwrap();
     assert_eq!(notes.replace('\n', ""), r#"{"n":2}{"n":1}"#);

@@ -25,18 +25,29 @@ const REVERSAL = [
   ["Take it back", { not_done: true, retry: true }, "accede sends what is shown above."],
   ["Let it stand", { not_done: true }, "The effect stays as it is."],
 ];
+const ASIDE = [
+  ["Give it up", { not_done: true }, "Its cost goes back to the budget, and its task is taken back."],
+];
+
+/** Its label, its question, the advice on it, and the answers. */
+function terms({ name, reverses, state }) {
+  const look = "Look at the receiver before you answer.";
+  if (state === "pending") return ["Not begun", `Is ${name} still wanted?`, "If so, do nothing.", ASIDE];
+  if (reverses) return ["Reversal", `Is ${name} taken back?`, look, REVERSAL];
+  return ["Unknown effect", `Did ${name} happen?`, look, UNKNOWN];
+}
 
 function open(effect) {
   const { id, name, attempts, reverses } = effect;
-  const options = reverses ? REVERSAL : UNKNOWN;
+  const [, title, advice, options] = terms(effect);
   const choice = ([label, resolution], index) => ({
     label,
-    style: index === 2 && "danger",
+    style: index === options.length - 1 && "danger",
     perform: () => call("effect resolve", { id, attempts, ...resolution }),
     done: `Resolved ${id}`,
   });
   return {
-    title: reverses ? `Is ${name} taken back?` : `Did ${name} happen?`,
+    title,
     about: meta(
       effectLink(id),
       reverses && ["takes back ", effectLink(reverses)],
@@ -44,10 +55,7 @@ function open(effect) {
       count(attempts, "attempt"),
     ),
     body: [
-      h(
-        "div.callout.wary",
-        h("div", h("strong", "Look at the receiver before you answer."), h("p.prose", effect.reason)),
-      ),
+      h("div.callout.wary", h("div", h("strong", advice), h("p.prose", effect.reason))),
       section(
         attempts > 0 ? "What was sent" : "What would be sent",
         h(
@@ -70,7 +78,7 @@ function open(effect) {
 export const effectItem = (effect) => ({
   id: `effect/${effect.id}`,
   version: `${effect.attempts} ${effect.state}`,
-  labels: [[effect.reverses ? "Reversal" : "Unknown effect", "bad"]],
+  labels: [[terms(effect)[0], "bad"]],
   name: [effect.name, effect.key].filter(Boolean).join(" "),
   summary: effect.reason ?? "",
   open: () => open(effect),
