@@ -15,6 +15,13 @@ const LARGEST: i64 = 1_000_000_000_000_000;
 /// A binary float keeps no more decimal digits than this, so a longer number was already rounded.
 pub(crate) const FLOAT_DIGITS: usize = 15;
 
+/// The parser recurses for each leading zero, so longer text could exhaust the stack.
+const LONGEST_TEXT: usize = 100;
+
+pub(crate) fn read_decimal(text: &str) -> Option<Decimal> {
+    (text.len() <= LONGEST_TEXT).then(|| Decimal::from_str_exact(text).ok())?
+}
+
 /// A decimal that is never negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Amount(Decimal);
@@ -48,8 +55,8 @@ impl FromStr for Amount {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let decimal = Decimal::from_str_exact(text.trim())
-            .map_err(|_| format!("`{text}` is not an amount: write digits and a point, such as 1200.50"))?
+        let decimal = read_decimal(text.trim())
+            .ok_or_else(|| format!("`{text}` is not an amount: write digits and a point, such as 1200.50"))?
             .normalize();
         if decimal.is_sign_negative() {
             Err(format!("the amount {text} is negative"))

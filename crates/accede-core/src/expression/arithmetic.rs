@@ -10,6 +10,8 @@ use cel::parser::Macro;
 use cel::{DeclarationError, Env, ExecutionError, Value};
 use rust_decimal::{Decimal, RoundingStrategy};
 
+use crate::amount::read_decimal;
+
 /// The product of two decimals with so many places is still exact.
 const MOST_PLACES: u32 = Decimal::MAX_SCALE / 2;
 
@@ -139,8 +141,8 @@ fn numeral(value: &Value) -> Option<&str> {
 fn decimal(value: &Value) -> Option<Decimal> {
     let decimal: Decimal = match value {
         Value::Int(whole) => (*whole).into(),
-        Value::Float(float) => Decimal::from_str_exact(&float.to_string()).ok()?,
-        text => Decimal::from_str_exact(numeral(text)?).ok()?,
+        Value::Float(float) => read_decimal(&float.to_string())?,
+        text => read_decimal(numeral(text)?)?,
     };
     Some(decimal.normalize())
 }

@@ -22,6 +22,7 @@ fn durations() {
 
 #[test]
 fn amounts_are_exact_with_or_without_quotes() {
+    assert!(("0".repeat(100_000) + "1").parse::<Amount>().is_err());
     fuzz_text(5000, &["120.50", "0.000000001", "1000000000000000", "99999999.999999"], |text| {
         let quoted = reread::<Amount>(text);
         let number = serde_json::from_str(text).ok().filter(Value::is_number);
